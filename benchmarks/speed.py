@@ -4,6 +4,7 @@ python benchmarks/speed.py [agent] [views] [lessons]
 """
 
 import argparse
+import asyncio
 import statistics
 import tempfile
 import time
@@ -53,6 +54,10 @@ def ask(app: Any, thread_id: str = "") -> Any:
 
 
 def agent() -> None:
+    asyncio.run(_agent_in_an_event_loop())  # as in a notebook, where a lone call needs a thread of its own
+
+
+async def _agent_in_an_event_loop() -> None:
     print("CPU time for a round, with scripted replies (target: at most 1.25 times the bare graph)")
     for calls in (1, 3):
         sums = [
