@@ -1,9 +1,8 @@
 """Check everything that a lesson needs, and say how to mend what is wrong."""
 
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from importlib import metadata
 from pathlib import Path
 
@@ -42,18 +41,23 @@ def _mismatch(pin: Requirement) -> str | None:
 
 
 def check_kernel() -> str:
-    from jupyter_client.manager import start_new_kernel
+    from jupyter_client.manager import KernelManager
+
+    from helpers.classroom.running import ENCRYPTION
 
     fix = f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'
-    try:
-        manager, client = start_new_kernel(kernel_name="python3", startup_timeout=60, stderr=subprocess.DEVNULL)
-    except (RuntimeError, KeyError, OSError) as error:
-        raise CourseError(f"Jupyter's python3 kernel does not start ({error}).\n{fix}") from None
-    try:
+    manager = KernelManager(kernel_name="python3", transport_encryption=ENCRYPTION)  # the one that `lab` would start
+    with ExitStack() as afterwards:
+        try:
+            manager.start_kernel()
+            afterwards.callback(manager.shutdown_kernel, now=True)
+            client = manager.client()
+            client.start_channels()
+            afterwards.callback(client.stop_channels)
+            client.wait_for_ready(timeout=60)
+        except (RuntimeError, KeyError, OSError) as error:
+            raise CourseError(f"Jupyter's python3 kernel does not start ({error}).\n{fix}") from None
         reply = client.execute_interactive("import helpers, langgraph", timeout=60, output_hook=lambda message: None)
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel(now=True)
     if reply["content"]["status"] != "ok":
         raise CourseError(f"Jupyter's python3 kernel runs a Python that does not have the course.\n{fix}")
     return "starts, and finds the course"

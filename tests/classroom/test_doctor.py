@@ -51,6 +51,22 @@ def test_a_library_changed_by_hand_is_named_with_the_command_that_mends_it(exami
     assert "ok Model" in output
 
 
+def test_a_kernel_that_dies_as_it_starts_shows_why(tmp_path, monkeypatch, capfd):
+    spec = tmp_path / "kernels" / "python3" / "kernel.json"
+    spec.parent.mkdir(parents=True)
+    argv = [sys.executable, "-c", "import a_lost_library"]
+    spec.write_text(json.dumps({"argv": argv, "display_name": "Broken", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    with pytest.raises(CourseError, match="does not start"):
+        doctor.check_kernel()
+    assert "a_lost_library" in capfd.readouterr().err
+
+
+def test_a_sound_kernel_prints_no_warning(capfd):
+    assert doctor.check_kernel() == "starts, and finds the course"
+    assert capfd.readouterr().err == ""
+
+
 def test_a_kernel_of_a_python_that_is_gone_is_found(tmp_path, monkeypatch):
     spec = tmp_path / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)
