@@ -91,7 +91,7 @@ def _tidy(expression: str) -> str:
     text = " ".join(expression.translate(_SPELLINGS).split())
     text = re.sub(r"\bmath\.(?=[a-z])", "", text)
     # 2²^3 could be 64 or 256, and Python's parser prints a warning for a keyword that touches a number.
-    if re.search(r"[⁰¹²³⁴⁵⁶⁷⁸⁹] ?\*\*|\b\d[\w.]*(and|or|i[fns]|else|not)", text):
+    if re.search(r"[⁰¹²³⁴⁵⁶⁷⁸⁹] ?\*\*|(?<![a-zA-Z_])\d[\w.]*(and|or|i[fns]|else|not)", text):
         raise BadExpression("that is not a complete arithmetic expression")
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda power: f"**({power[0].translate(_SUPERSCRIPTS)})", text)
     if stray := re.search(r"[^a-zA-Z0-9_ .,()+\-*/%]", text):

@@ -86,9 +86,10 @@ def internet_search(query: str) -> str:
 @tool
 def read_page(address: str) -> str:
     """Read one page, given its address from a search result."""
-    if tools_are_live() and not address.strip(" []").startswith("sample/"):  # some lessons name sample pages
-        return live.result_of(wikipedia.read, address)
+    wanted = address.strip(" []")  # a search result shows it in brackets
+    if tools_are_live() and not wanted.startswith("sample/"):  # some lessons name sample pages
+        return live.result_of(wikipedia.read, wanted)
     for page in (*_guides(), *_weather_reports()):
-        if page.address == address.strip(" []"):
+        if page.address == wanted:
             return f"{page.title}: {page.text} (sample data)"
     return f"Error: the sample data has no page at {address[:60]!r}. Use an address from a search result."

@@ -4,6 +4,7 @@ import csv
 import math
 import operator
 import random
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -13,10 +14,18 @@ import pytest
 from helpers.tools.arithmetic import MAX_LENGTH, BadExpression, evaluate
 from helpers.tools.calculator import calculator
 
-# A socket that an earlier test left open may be collected during any of these.
-pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 TABLE = Path(__file__).with_name("calculator.tsv").read_text("utf-8").splitlines()
 CASES = list(csv.reader(TABLE[1:], delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+@pytest.fixture(autouse=True)
+def no_warning():
+    """Recorded, because Python's parser turns a raised warning into a SyntaxError, which looks like a refusal."""
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # a socket that an earlier test left open
+        yield
+    assert [str(warning.message) for warning in shown] == []
 
 
 def calculate(expression):
@@ -58,6 +67,7 @@ REFUSED = {
     "spoiled by rounding": ["sin(1e22+1)", "floor(sqrt(1e40+1)*1e-20-1e-45)/3+sqrt(1e40+1)-1e20"],
     "wrong arguments": ["sqrt()", "sqrt(1, 2)", "max(1)", "pow(2, 3, 5)", "round(1, 0.5)", "round(x=1)", "max(*1)"],
     "not arithmetic": ["True", "None", "1j", "0x10", "()", "pi.real", "exit()", "[1]*9", "lambda: 1", "1 if 1 else 2"],
+    "a keyword after a number": ["2²7or 1", "²5if", "log10(1in 2)"],
     "too long": ["1" + "+1" * MAX_LENGTH, "(" * 100_000],
 }  # fmt: skip
 
