@@ -17,11 +17,11 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].values() for line in lines]
 MAY_IMPORT = {
-    "models": {"errors"},
+    "models": {"errors", "files"},
     "tools": {"errors", "models"},
     "agents": {"errors", "statechart"},
     "views": {"errors", "statechart"},
-    "exercises": {"errors", "statechart", "evaluation", "models", "tools", "agents", "views"},
+    "exercises": {"errors", "files", "statechart", "evaluation", "models", "tools", "agents", "views"},
 }
 
 

@@ -7,11 +7,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from helpers.classroom import sources
-from helpers.classroom.files import write_whole
 from helpers.errors import CourseError
-
-# Which version of each file was handed out. Without it, a learner's edit and our update look alike.
-RECEIPT = ".course-copy.json"
+from helpers.files import RECEIPT, write_whole
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ def copy_course(target: Path, selection: Selection | None = None) -> CopyReport:
         raise CourseError(f"{target} holds the course's own notebooks. Choose another folder, such as my-course.")
     if target.is_file():
         raise CourseError(f"{target} is a file. Name a folder, such as my-course.")
-    versions, earlier = _read_receipt(target)
+    versions, earlier = _read_receipt(target)  # without it, a learner's edit and our update look alike
     selection, report = selection or earlier, CopyReport()
     originals = {path.relative_to(sources.NOTEBOOKS).as_posix(): path for path in selection.notebooks()}
     originals[".env.example"] = sources.ROOT / ".env.example"

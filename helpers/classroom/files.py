@@ -1,10 +1,5 @@
-"""Write a file so that an interruption leaves the old one or the new one, and never half of each."""
+"""Another name for `helpers.files.write_whole`, kept for programs that import it from here."""
 
-from pathlib import Path
+from helpers.files import write_whole
 
-
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f"{path.name}.partial")
-    unfinished.write_bytes(content)
-    unfinished.replace(path)
+__all__ = ["write_whole"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from helpers.classroom.files import write_whole
+from helpers.files import write_whole
 
 SIGNATURE = b'<meta name="generator" content="agent-course">'
 _TEMPLATES = Environment(

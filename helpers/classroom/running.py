@@ -12,8 +12,8 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
-from helpers.classroom.files import write_whole
 from helpers.errors import CourseError
+from helpers.files import write_whole
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 # Unencrypted, a kernel's traffic is open to other users of the computer, and each kernel prints a warning.

@@ -1,14 +1,13 @@
-"""Where the course's own files are: in the checkout, or inside an installed package."""
+"""The course's own notebooks and lock."""
 
 import re
 from pathlib import Path
 
 from helpers.errors import CourseError
+from helpers.files import IS_CHECKOUT as IS_CHECKOUT
+from helpers.files import NOTEBOOKS as NOTEBOOKS
+from helpers.files import ROOT as ROOT
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-IS_CHECKOUT = not (_PACKAGE / "bundled").is_dir()
-ROOT = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "bundled"
-NOTEBOOKS = ROOT / "notebooks"
 LOCK = ROOT / "requirements.txt"
 
 

@@ -2,16 +2,18 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
 from helpers.exercises.registry import LESSONS, exercises_of
+from helpers.files import RECEIPT, write_whole
 from helpers.models.settings import find_upwards
 from helpers.views.view import BLUE, GREEN, GREY, View, show_table
 
 FILE_NAME = ".course-progress.json"
-FOLDER_MARK = ".course-copy.json"  # `agent-course copy` leaves it at the top of a learner's folder
+FOLDER_MARK = RECEIPT
 FORMAT = 1
 _LOCK_SECONDS = 5
 
@@ -25,7 +27,7 @@ def progress() -> View:
     path, note = _path(), ""
     try:
         solved = _read(path) if path else set()
-    except (OSError, ValueError, RecursionError, NewerFormat):
+    except (OSError, ValueError, NewerFormat):
         solved, note = set(), f" {FILE_NAME} could not be read."
     rows, stripes, done, total = [], [], 0, 0
     for lesson in LESSONS:
@@ -50,12 +52,10 @@ def record_solved(id: str) -> str:
         with FileLock(f"{path}.lock", timeout=_LOCK_SECONDS):
             try:
                 solved = _read(path)
-            except (ValueError, RecursionError):
+            except ValueError:
                 kept = path.replace(f"{path}.damaged")
                 solved, note = set(), f"Your progress file was damaged, so it starts again. The old one is {kept.name}."
-            unfinished = Path(f"{path}.partial")
-            unfinished.write_text(json.dumps({"format": FORMAT, "solved": sorted({*solved, id})}) + "\n", "utf-8")
-            unfinished.replace(path)
+            write_whole(path, (json.dumps({"format": FORMAT, "solved": sorted({*solved, id})}) + "\n").encode())
     except NewerFormat:
         return f"Your progress was not saved: {FILE_NAME} comes from a newer version of the course."
     except OSError as error:
@@ -73,9 +73,10 @@ def _path() -> Path | None:
 def _read(path: Path) -> set[str]:
     if not path.exists():
         return set()
-    match json.loads(path.read_bytes()):
-        case {"format": int(version)} if version > FORMAT:
-            raise NewerFormat
-        case {"format": int(), "solved": list(ids)} if all(isinstance(id, str) for id in ids):
-            return set(ids)
+    with suppress(RecursionError):
+        match json.loads(path.read_bytes()):
+            case {"format": int(version)} if version > FORMAT:
+                raise NewerFormat
+            case {"format": int(), "solved": list(ids)} if all(isinstance(id, str) for id in ids):
+                return set(ids)
     raise ValueError(f"{path} does not hold progress.")

@@ -7,16 +7,15 @@ as a code block, what the learner is given. Its cells with the tag `solution` ar
 import json
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from helpers.errors import CourseError
 from helpers.exercises.registry import WARM_UP
+from helpers.files import NOTEBOOKS
 
 Cell = dict[str, Any]
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-SOLUTIONS = (_PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent) / "notebooks" / "solutions"
+SOLUTIONS = NOTEBOOKS / "solutions"
 
 
 @dataclass(frozen=True)

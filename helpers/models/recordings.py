@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import re
-import uuid
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from helpers.files import write_whole
 from helpers.models.protocol import Json, ModelError, arguments_of, text_of
 from helpers.models.settings import folders_to_search
 
@@ -118,10 +118,7 @@ class Recordings:
             "request": recording.request,
             "reply": recording.reply,
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-        unfinished.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n", "utf-8", newline="\n")
-        unfinished.replace(path)
+        write_whole(path, (json.dumps(stored, indent=1, ensure_ascii=False) + "\n").encode())
         self._by_key[key] = Recording(recording.request, recording.reply, round(recording.seconds, 1))
 
     def missing(self, request: Json) -> NoRecording:

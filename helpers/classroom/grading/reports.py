@@ -6,11 +6,11 @@ import re
 from itertools import count
 from pathlib import Path
 
-from helpers.classroom.files import write_whole
 from helpers.classroom.grading.batch import Grade
 from helpers.classroom.grading.sitting import Mark
 from helpers.classroom.pages import write_page
 from helpers.exercises.exercise import Exercise
+from helpers.files import write_whole
 from helpers.views.plots import plot_bars
 from helpers.views.view import View
 

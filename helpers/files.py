@@ -1,0 +1,22 @@
+"""Where the course's own files are, and how it writes a learner's."""
+
+import uuid
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+IS_CHECKOUT = not (_PACKAGE / "bundled").is_dir()  # an installed package holds its own copy of the notebooks
+ROOT = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "bundled"
+NOTEBOOKS = ROOT / "notebooks"
+# At the top of a learner's copy. It notes which version of each file was handed out.
+RECEIPT = ".course-copy.json"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """An interruption, or a second writer, leaves the old file or a new one, and never half of each."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
