@@ -64,9 +64,10 @@ async def _agent_in_an_event_loop() -> None:
             [helpers.tool_call("calculator", expression=f"{a}*{b}") for b in range(calls)] for a in range(1, ROUNDS)
         ]
         model = helpers.scripted_model([*sums, "Done."])
-        for name, saver in [("no checkpointer", lambda: None), ("InMemorySaver", InMemorySaver)]:
+        for name, saves in [("no checkpointer", False), ("InMemorySaver", True)]:
             apps = [
-                build(model, [helpers.calculator], checkpointer=saver()) for build in (bare_agent, helpers.build_agent)
+                build(model, [helpers.calculator], checkpointer=InMemorySaver() if saves else None)
+                for build in (bare_agent, helpers.build_agent)
             ]
             bare, ours = (
                 seconds / ROUNDS * 1000 for seconds in medians(*(partial(ask, app) for app in apps), repeats=41)
