@@ -65,15 +65,16 @@ class Score:
         return not self.faults
 
 
-def evaluate(agent: Any, tasks: Sequence[Task]) -> list[Score]:
+def evaluate(agent: Any, tasks: Sequence[Task], *, label: str = "") -> list[Score]:
     """Run each task afresh. `agent` is a graph over messages, or a function from a question to an answer.
 
     Every LangChain tool that runs is seen, and so is every call through the course's clients.
+    `label` names the progress bar.
     """
     ask = _on_a_new_thread(agent) if hasattr(agent, "invoke") else agent
     if not callable(ask):
         raise TypeError("The agent must be a compiled graph, or a function from a question to an answer.")
-    return [_score(ask, task) for task in with_progress(tasks)]
+    return [_score(ask, task) for task in with_progress(tasks, label)]
 
 
 def _score(ask: Callable[[str], Any], task: Task) -> Score:

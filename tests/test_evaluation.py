@@ -73,3 +73,11 @@ def test_only_failures_are_listed_and_their_text_stays_text():
     assert "good" not in table.text
     assert "&lt;script&gt;" in table.html
     assert "50" in helpers.plot_scores({"one": scores}).text
+
+
+def test_a_label_names_the_progress_bar_and_stays_text(monkeypatch):
+    shown = []
+    monkeypatch.setattr("helpers.views.scores.get_ipython", object)
+    monkeypatch.setattr("helpers.views.scores.display", shown.append)
+    evaluate(lambda question: "31", [KHIVA], label="<b>loop")
+    assert "&lt;b&gt;loop: 1 task(s)" in shown[0]._repr_mimebundle_()["text/html"]

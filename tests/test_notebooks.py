@@ -83,7 +83,7 @@ def test_a_lesson_has_two_pictures_and_describes_each(path):
     shown = [output.get("data", {}) for cell in cells_of(path, "code") for output in cell.outputs]
     html = prose_of(path) + "".join(data.get("text/html", "") for data in shown)
     descriptions = [attributes.get("alt", "") for tag, attributes in elements(html) if tag == "img"]
-    assert len(descriptions) >= 2
+    assert sum("You are at" not in description for description in descriptions) >= 2, "The course map does not count."
     assert all(len(description.split()) >= 3 for description in descriptions), descriptions
     assert all("text/html" in data for data in shown if "image/png" in data), "A bare picture has no alt text."
 

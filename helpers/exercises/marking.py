@@ -44,7 +44,7 @@ def mark(id: str, answer: Any) -> Result:
     if exercise.test is None:
         if not isinstance(answer, str):
             return Result("not_attempted", "Write your answer as text, between the quotes.")
-        return Result("unmarked", "A program cannot judge this answer. Compare it with the model answer.")
+        return Result("unmarked", "A program cannot judge this answer. Compare it with the worked answer.")
 
     printed = Printed()
     error = run_limited(partial(exercise.test, answer), printed)

@@ -10,17 +10,15 @@ from helpers.exercises.cards import card, prose
 from helpers.exercises.exercise import Question
 from helpers.exercises.registry import questions_of
 from helpers.views.view import GREEN, ORANGE, View
+from helpers.views.widgets import WithStill
 
 
-class Quiz(ipywidgets.VBox):  # type: ignore[misc]
+class Quiz(WithStill):
     def __init__(self, questions: list[Question]) -> None:
         numbered = list(enumerate(questions, 1))
         stills = [_still(*pair) for pair in numbered]
-        self._still = View("\n".join(view.text for view in stills), "".join(view.html for view in stills))
-        super().__init__([_live(*pair) for pair in numbered])
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), **self._still._repr_mimebundle_()}
+        still = View("\n".join(view.text for view in stills), "".join(view.html for view in stills))
+        super().__init__([_live(*pair) for pair in numbered], still)
 
 
 def quiz(lesson: str) -> Quiz:

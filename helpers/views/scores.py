@@ -1,27 +1,31 @@
 """Views of an evaluation: its progress, its totals and its failures."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from html import escape
 from typing import Any, TypeVar
 
 import ipywidgets
 from IPython.core.getipython import get_ipython
 from IPython.display import display
+from rich import markup
 from rich.progress import track
 
 from helpers.views.plots import plot_bars
 from helpers.views.view import View, shorten, show_table
-from helpers.views.widgets import Panel
+from helpers.views.widgets import WithStill
 
 Item = TypeVar("Item")
 
 
-def with_progress(tasks: Sequence[Item]) -> Iterator[Item]:
+def with_progress(tasks: Sequence[Item], label: str = "") -> Iterator[Item]:
     """Go through the tasks under a progress bar, in a notebook or a terminal."""
+    caption = f"{label}: {len(tasks)} task(s)" if label else f"Evaluation of {len(tasks)} task(s)"
     if get_ipython() is None:
-        yield from track(tasks, description="Evaluating", transient=True)
+        yield from track(tasks, description=markup.escape(caption), transient=True)
         return
-    bar, caption = ipywidgets.IntProgress(max=len(tasks)), f"Evaluation of {len(tasks)} task(s)"
-    display(Panel([bar], View(caption, caption)))
+    bar = ipywidgets.IntProgress(max=len(tasks))
+    row = ipywidgets.HBox([bar, ipywidgets.Label(caption)])
+    display(WithStill([row], View(caption, f"<div>{escape(caption)}</div>")))
     for task in tasks:
         yield task
         bar.value += 1

@@ -8,27 +8,36 @@ from typing import Any
 import ipywidgets
 from langgraph.types import Command
 
+from helpers.statechart import DONE, Chart
 from helpers.views.charts import draw_chart
 from helpers.views.messages import call_text, describe, show_trace, trace_rows, trace_table
 from helpers.views.view import View, show_table
 
 
-class Panel(ipywidgets.VBox):  # type: ignore[misc]
+class WithStill(ipywidgets.VBox):  # type: ignore[misc]
+    """Widgets in a running notebook, and `still` anywhere else."""
+
+    def __init__(self, children: Sequence[Any], still: View) -> None:
+        self._still = still
+        super().__init__(children)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        return {**super()._repr_mimebundle_(**options), **self._still._repr_mimebundle_()}
+
+
+class Panel(WithStill):
     """Controls above a view that they change."""
 
     def __init__(self, controls: Sequence[Any], still: View) -> None:
-        self.screen, self._still = ipywidgets.HTML(), still
+        self.screen = ipywidgets.HTML()
         self.show(still)
         self.controls = ipywidgets.HBox(list(controls), layout={"flex_flow": "row wrap"})
-        super().__init__([self.controls, self.screen])
+        super().__init__([self.controls, self.screen], still)
 
     def show(self, view: View, caption: str = "") -> None:
         html = view.html + (f"<div>{escape(caption)}</div>" if caption else "")
         # With JupyterLab's class, a table in a widget looks like one in an ordinary output.
         self.screen.value = f'<div class="jp-RenderedHTMLCommon" style="line-height:normal">{html}</div>'
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**super()._repr_mimebundle_(**options), **self._still._repr_mimebundle_()}
 
 
 def button(label: str, action: Callable[[], object], style: str = "") -> Any:
@@ -53,6 +62,7 @@ def machine_widget(machine: Any) -> Panel:
         possible = machine.events
         for event, control in buttons.items():
             control.disabled = event not in possible
+            control.button_style = "" if control.disabled else "primary"
         panel.show(draw_chart(machine.chart, machine.active), ", ".join(machine.log))
 
     def press(action: Callable[..., object], *arguments: str) -> Callable[[], None]:
@@ -63,14 +73,22 @@ def machine_widget(machine: Any) -> Panel:
 
         return act
 
-    named = [event for chart in machine.chart.walk() for event in (*chart.on, *chart.guards)]
-    events = dict.fromkeys([*named, *machine.events])
-    buttons = {event: button(event, press(machine.send, event), "primary") for event in events}
+    buttons = {event: button(event, press(machine.send, event)) for event in _events_to_send(machine.chart)}
     panel = Panel(
         [*buttons.values(), button("Restart", press(machine.restart))], draw_chart(machine.chart, machine.active)
     )
     refresh()
     return panel
+
+
+def _events_to_send(root: Chart) -> list[str]:
+    """A superstate raises "done" by itself, so that event needs a button only if a simple state waits for it."""
+    events = []
+    for chart in root.walk():
+        events += [event for event in (*chart.on, *chart.guards) if event != DONE or not chart.children]
+        if chart.kind == "parallel" and not all(region.children for region in chart.children):
+            events.append(DONE)
+    return list(dict.fromkeys(events))
 
 
 def approval_buttons(app: Any, config: Any) -> Panel:

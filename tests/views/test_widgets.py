@@ -2,7 +2,7 @@
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import helpers
@@ -34,6 +34,14 @@ def test_a_machine_follows_its_buttons():
     assert (buttons["open"].disabled, buttons["close"].disabled) == (True, False)
     buttons["Restart"].click()
     assert "Active: Door, Shut." in panel.screen.value
+
+
+def test_done_has_a_button_only_where_a_person_can_send_it():
+    inner = helpers.superstate("Inner", [helpers.state("A", on={"next": END})], initial="A", on={"done": END})
+    nested = helpers.superstate("Outer", [inner], initial="Inner")
+    assert list(controls(helpers.machine_widget(helpers.Rehearsal(nested)))) == ["next", "Restart"]
+    regions = helpers.parallel("Both", [helpers.state("A"), helpers.state("B")])
+    assert not controls(helpers.machine_widget(helpers.Rehearsal(regions)))["done"].disabled
 
 
 @pytest.fixture

@@ -76,10 +76,10 @@ class _Order(TypedDict, total=False):
 
 @exercise(
     "12.3",
-    "Ask only when it is dear",
+    "Ask only when it is costly",
     "booking_chart",
     "You need three states: one that looks at the price, one that waits, and one that books.",
-    'CHECK returns "cheap" or "dear". `state("APPROVE", on={"approve": "BOOK", "reject": END})` has no function, '
+    'CHECK returns "cheap" or "costly". `state("APPROVE", on={"approve": "BOOK", "reject": END})` has no function, '
     "so it waits.",
 )
 def booking_chart(answer: Any) -> None:
@@ -93,9 +93,9 @@ def booking_chart(answer: Any) -> None:
         app.invoke({"city": city, "price": price, "limit": limit}, config)
         given = f"the price is {price}, and the limit is {limit}"
         if decision:
-            expect(booked, [], "A dear ticket was booked before anyone had agreed.", given=given)
+            expect(booked, [], "A costly ticket was booked before anyone had agreed.", given=given)
             if not active_states(app, config):
-                raise Wrong("The machine ended without asking. A dear ticket must wait for an event.", given=given)
+                raise Wrong("The machine ended without asking. A costly ticket must wait for an event.", given=given)
             send(app, config, decision)
             given += f", and the person sends {decision!r}"
         elif active_states(app, config):
