@@ -26,7 +26,8 @@ def paragraph(text: str) -> View:
 
 
 def verbatim(text: str) -> View:
-    return View(text, f'<pre style="white-space:pre-wrap;margin:0;background:none">{escape(text)}</pre>')
+    style = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere;margin:0;background:none"
+    return View(text, f'<pre style="{style}">{escape(text)}</pre>')
 
 
 def columns(parts: dict[str, object]) -> View:
@@ -40,7 +41,7 @@ def columns(parts: dict[str, object]) -> View:
 
 def _value(value: object) -> View:
     try:
-        text = pprint.pformat(value, width=60, sort_dicts=False)
+        text = pprint.pformat(value, width=44, compact=True, sort_dicts=False)
     except Exception:  # a learner's own `__repr__` can fail
         text = f"(a {type(value).__name__})"
     return verbatim(text[:_VALUE_CHARACTERS] + "..." * (len(text) > _VALUE_CHARACTERS))

@@ -9,13 +9,14 @@ from nbformat.v4 import new_code_cell, new_markdown_cell
 from helpers.exercises.source import SOLUTIONS, has_tag, starter_code, text_of
 
 HOW_TO = """\
-Run the set-up cell first. In each exercise, replace every `...` or mend the code. Run your cell, then the check \
-below it. Keep the names that you are given.
+Run the set-up cell, just below, first. In each exercise, replace every `...` or mend the code. Run your cell, then \
+the check below it. Keep the names that you are given.
 
 Stuck? Run `helpers.hint("{lesson}.1")` in a new cell, with the number of your exercise. Run it again for a stronger \
 hint. `helpers.solution("{lesson}.1")` shows an answer, and `helpers.progress()` shows what you have solved.
 
-The checks use scripted replies and invented data, which change on every run. They need no model and no internet."""
+The checks use scripted replies and invented data, which change on every run. A tag such as #482913 only tells one \
+message from another. The checks need no model and no internet."""
 
 
 def write_exercises(solutions: Path = SOLUTIONS) -> list[Path]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from helpers.views.view import INK, PAPER, PIXEL_DENSITY, SERIES, View, picture, shorten
 
@@ -61,7 +62,8 @@ def plot_rounds(calls: Sequence[Any], prices: Any = None) -> View:
 
 
 def _figure(panels: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(5.2 + 0.9 * panels, height), layout="constrained", facecolor=PAPER)
+    margins = ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)  # in a dark theme, the picture's edge shows
+    figure = Figure(figsize=(5.2 + 0.9 * panels, height), layout=margins, facecolor=PAPER)
     all_axes = list(figure.subplots(1, panels, sharey=True, squeeze=False)[0])
     for axes in all_axes:
         axes.spines[["top", "right"]].set_visible(False)

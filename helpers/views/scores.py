@@ -47,8 +47,12 @@ def plot_scores(results: Mapping[str, Sequence[Any]]) -> View:
 def show_failures(scores: Sequence[Any]) -> View:
     """Each failed task, with what was wrong, the tools that ran and the answer."""
     rows = [
-        (score.task.question, "\n".join(score.faults), "\n".join(score.calls) or "none", shorten(score.answer, 240))
+        (score.task.question, _listed(score.faults), _listed(score.calls) or "none", shorten(score.answer, 240))
         for score in scores
         if not score.passed
     ]
     return show_table(["Task", "Fault", "Tools run", "Answer"], rows or [("(none failed)", "", "", "")])
+
+
+def _listed(items: Sequence[str]) -> str:
+    return "\n".join(f"• {item}" for item in items)  # in a narrow column, one item takes several lines

@@ -38,7 +38,8 @@ def picture(drawing: Image.Image | bytes, description: str) -> View:
     image.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(small, "png")
     source = f"data:image/png;base64,{base64.b64encode(small.getvalue()).decode()}"
     size = f'width="{image.width // PIXEL_DENSITY}"'
-    html = f'<img src="{source}" {size} alt="{escape(description)}" style="max-width:100%;border-radius:6px">'
+    style = "max-width:100%;border-radius:6px;margin-top:6px"
+    html = f'<img src="{source}" {size} alt="{escape(description)}" style="{style}">'
     return View(description, html, small.getvalue())
 
 

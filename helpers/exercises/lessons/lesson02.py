@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, tool
 
+from helpers.exercises.cards import verbatim
 from helpers.exercises.exercise import Question, Wrong, exercise, expect, expect_entries
 from helpers.exercises.props import Station, cities, trace, unique
 
@@ -126,7 +127,7 @@ def run_safely(answer: Any) -> None:
             got = answer(call, {"get_weather": station.tool, "find_ticket": find_ticket})
         except Exception as error:
             message = f"With {case}, your function raised {type(error).__name__}. That would end the whole run."
-            raise Wrong(message, "a ToolMessage", error, given=case) from None
+            raise Wrong(message, verbatim("a ToolMessage"), error, given=case) from None
         if not isinstance(got, ToolMessage) or got.tool_call_id != call["id"]:
             raise Wrong("Every call needs a `ToolMessage` with its id, even a call that fails.", given=case)
         if not got.text.startswith(start):

@@ -133,7 +133,8 @@ QUIZ = [
         },
     ),
     Question(
-        "A parent and its subgraph share `total`, with an adding reducer. It is 5, and the subgraph adds 2. What then?",
+        "A parent and its subgraph share `total`, with an adding reducer. It is 5, and the subgraph adds 2. "
+        "What does the parent end with?",
         {
             "12": "The subgraph hands back 7, and the parent adds that to its own 5.",
             "7": "That is the value inside the subgraph. The parent's reducer then runs on it.",
