@@ -88,7 +88,7 @@ def read_page(address: str) -> str:
     """Read one page, given its address from a search result."""
     wanted = address.strip(" []")  # a search result shows it in brackets
     if tools_are_live() and not wanted.startswith("sample/"):  # some lessons name sample pages
-        return live.result_of(wikipedia.read, wanted)
+        return live.result_of(wikipedia.read, address)
     for page in (*_guides(), *_weather_reports()):
         if page.address == wanted:
             return f"{page.title}: {page.text} (sample data)"
