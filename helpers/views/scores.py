@@ -23,9 +23,8 @@ def with_progress(tasks: Sequence[Item], label: str = "") -> Iterator[Item]:
     if get_ipython() is None:
         yield from track(tasks, description=markup.escape(caption), transient=True)
         return
-    bar = ipywidgets.IntProgress(max=len(tasks))
-    row = ipywidgets.HBox([bar, ipywidgets.Label(caption)])
-    display(WithStill([row], View(caption, f"<div>{escape(caption)}</div>")))
+    bar, still = ipywidgets.IntProgress(max=len(tasks)), View(caption, f"<div>{escape(caption)}</div>")
+    display(WithStill([ipywidgets.HBox([bar, ipywidgets.HTML(still.html)])], still))
     for task in tasks:
         yield task
         bar.value += 1

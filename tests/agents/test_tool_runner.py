@@ -9,10 +9,10 @@ import pytest
 from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import InjectedState, ToolNode, ToolRuntime, tools_condition
+from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.types import Command, interrupt
 
+from benchmarks.speed import bare_agent
 from helpers import build_agent, scripted_model, thread, tool_call
 
 NOTE = ContextVar("note", default="unset")
@@ -47,13 +47,6 @@ def asks(n: int) -> str:
 def runs_a_loop(n: int) -> str:
     """Use asyncio inside a plain function."""
     return asyncio.run(asyncio.sleep(0, f"slept {n}"))
-
-
-def bare_agent(model, tools, checkpointer):
-    graph = StateGraph(MessagesState).add_node("tools", ToolNode(tools))
-    graph.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
-    graph.add_edge(START, "model").add_conditional_edges("model", tools_condition).add_edge("tools", "model")
-    return graph.compile(checkpointer)
 
 
 async def texts_in_a_notebook(*arguments):

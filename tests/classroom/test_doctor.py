@@ -51,12 +51,15 @@ def test_a_library_changed_by_hand_is_named_with_the_command_that_mends_it(exami
     assert "ok Model" in output
 
 
-def test_a_kernel_that_dies_as_it_starts_shows_why(tmp_path, monkeypatch, capfd):
-    spec = tmp_path / "kernels" / "python3" / "kernel.json"
+def register_kernel(folder, monkeypatch, *argv):
+    spec = folder / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)
-    argv = [sys.executable, "-c", "import a_lost_library"]
     spec.write_text(json.dumps({"argv": argv, "display_name": "Broken", "language": "python"}))
-    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    monkeypatch.setenv("JUPYTER_PATH", str(folder))
+
+
+def test_a_kernel_that_dies_as_it_starts_shows_why(tmp_path, monkeypatch, capfd):
+    register_kernel(tmp_path, monkeypatch, sys.executable, "-c", "import a_lost_library")
     with pytest.raises(CourseError, match="does not start"):
         doctor.check_kernel()
     assert "a_lost_library" in capfd.readouterr().err
@@ -68,10 +71,7 @@ def test_a_sound_kernel_prints_no_warning(capfd):
 
 
 def test_a_kernel_of_a_python_that_is_gone_is_found(tmp_path, monkeypatch):
-    spec = tmp_path / "kernels" / "python3" / "kernel.json"
-    spec.parent.mkdir(parents=True)
-    spec.write_text(json.dumps({"argv": [str(tmp_path / "gone")], "display_name": "Old", "language": "python"}))
-    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    register_kernel(tmp_path, monkeypatch, str(tmp_path / "gone"))
     with pytest.raises(CourseError, match="(?s)does not start.*ipykernel install"):
         doctor.check_kernel()
 
