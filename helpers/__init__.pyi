@@ -15,9 +15,11 @@ from helpers.exercises.progress import progress as progress
 from helpers.exercises.quiz import quiz as quiz
 from helpers.models.calls import watch as watch
 from helpers.models.clients import chat_model as chat_model
+from helpers.models.clients import embedding_model as embedding_model
 from helpers.models.clients import model_name as model_name
 from helpers.models.clients import openai_client as openai_client
 from helpers.models.clients import show_setup as show_setup
+from helpers.models.relay import model_address as model_address
 from helpers.models.scripted import scripted_client as scripted_client
 from helpers.models.scripted import scripted_model as scripted_model
 from helpers.models.scripted import tool_call as tool_call
@@ -32,6 +34,8 @@ from helpers.statecharts.events import send as send
 from helpers.statecharts.machine import MachineState as MachineState
 from helpers.statecharts.machine import build_machine as build_machine
 from helpers.tools.calculator import calculator as calculator
+from helpers.tools.samples import sample_data as sample_data
+from helpers.tools.samples import starter_project as starter_project
 from helpers.tools.search import internet_search as internet_search
 from helpers.tools.search import read_page as read_page
 from helpers.tools.weather import get_weather as get_weather
@@ -46,7 +50,9 @@ from helpers.views.messages import show_threads as show_threads
 from helpers.views.messages import show_trace as show_trace
 from helpers.views.plots import plot_bars as plot_bars
 from helpers.views.plots import plot_lines as plot_lines
+from helpers.views.plots import plot_points as plot_points
 from helpers.views.plots import plot_rounds as plot_rounds
+from helpers.views.plots import plot_timeline as plot_timeline
 from helpers.views.scores import plot_scores as plot_scores
 from helpers.views.scores import show_failures as show_failures
 from helpers.views.steps import show_steps as show_steps

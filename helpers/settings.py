@@ -5,7 +5,7 @@ import ipaddress
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,6 +18,7 @@ from helpers.errors import CourseError
 # Each has a set of recordings. The first answers a notebook that names no set; `serve` runs the last.
 RECORDED_MODELS = ("SmolLM2-1.7B-Instruct", "Granite-3.3-2B-Instruct")
 LOCAL_MODEL = RECORDED_MODELS[-1]
+EMBEDDING_MODEL = "all-MiniLM-L6-v2"
 LOCAL_PORT = 8765
 OPENAI_URL = "https://api.openai.com/v1"
 BACKENDS = ("recorded", "local", "api")
@@ -25,7 +26,7 @@ TOOL_DATA = ("sample", "live")
 NAMES = (
     *("COURSE_BACKEND", "COURSE_TOOLS", "COURSE_TIMEOUT"),
     *("COURSE_LOCAL_URL", "COURSE_REQUEST_OPTIONS", "COURSE_CONTACT"),
-    *("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "SERPAPI_API_KEY"),
+    *("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_EMBEDDING_MODEL", "SERPAPI_API_KEY"),
 )
 # Never read from `.env`, which old and new lessons share. A process that a notebook starts inherits it.
 _CHOSEN_SET = "COURSE_RECORDINGS"
@@ -50,6 +51,7 @@ class Settings:
     env_file: Path | None = None
     overridden: tuple[str, ...] = ()  # the names in `.env` that the environment gives another value
     request_options: dict[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    model_setting: str = "OPENAI_MODEL"
 
     @property
     def url_setting(self) -> str:
@@ -77,9 +79,8 @@ def load_settings() -> Settings:
             "Set COURSE_BACKEND to local or api, or set COURSE_TOOLS=sample."
         )
     if backend != "api":
-        url = _address(values, "COURSE_LOCAL_URL", f"http://127.0.0.1:{LOCAL_PORT}/v1")
         model = os.environ.get(_CHOSEN_SET, RECORDED_MODELS[0])
-        return Settings(backend, model, url, _timeout(values, 600), tools, "", env_file, overridden)
+        return Settings(backend, model, _local_url(values), _timeout(values, 600), tools, "", env_file, overridden)
 
     url, key = _address(values, "OPENAI_BASE_URL", OPENAI_URL), _key(values, "OPENAI_API_KEY")
     if "OPENAI_MODEL" not in values:
@@ -88,6 +89,16 @@ def load_settings() -> Settings:
         raise SettingsError("COURSE_BACKEND=api needs OPENAI_API_KEY, or OPENAI_BASE_URL for a service with no key.")
     model, options = values["OPENAI_MODEL"], _request_options(values)
     return Settings(backend, model, url, _timeout(values, 120), tools, key, env_file, overridden, options)
+
+
+def load_embedding_settings(*, from_provider: bool = True) -> Settings:
+    """Many providers have no embeddings, so `api` acts as `local` until a model is named for them."""
+    settings = load_settings()
+    values = _values(settings.env_file)[0]
+    if settings.backend == "api" and from_provider and (model := values.get("OPENAI_EMBEDDING_MODEL")):
+        return replace(settings, model=model, model_setting="OPENAI_EMBEDDING_MODEL")
+    backend = "recorded" if settings.backend == "recorded" else "local"
+    return replace(settings, backend=backend, model=EMBEDDING_MODEL, base_url=_local_url(values), api_key="")
 
 
 def use_recordings(model: str) -> None:
@@ -178,6 +189,10 @@ def _address(values: dict[str, str], name: str, default: str) -> str:
     except ValueError:
         pass
     raise SettingsError(f"{name} must be a whole web address, such as {default}")
+
+
+def _local_url(values: dict[str, str]) -> str:
+    return _address(values, "COURSE_LOCAL_URL", f"http://127.0.0.1:{LOCAL_PORT}/v1")
 
 
 def _request_options(values: dict[str, str]) -> dict[str, Any]:

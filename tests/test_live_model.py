@@ -49,18 +49,23 @@ def serving(*options):
 
 
 @pytest.fixture(scope="module")
-def ask_tiny(tmp_path_factory):
+def tiny_server(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COURSE_MODEL_DIR", str(tmp_path_factory.mktemp("model")))
         path = fetched(TINY)
     with serving("--gguf", str(path)) as url, openai.OpenAI(base_url=url, api_key="none", max_retries=0) as client:
+        yield client
 
-        def ask(text, **options):
-            reply = client.chat.completions.create(model="any", messages=[{"role": "user", "content": text}], **options)
-            assert reply.model == TINY_NAME
-            return reply.choices[0]
 
-        yield ask
+@pytest.fixture
+def ask_tiny(tiny_server):
+    def ask(text, **options):
+        messages = [{"role": "user", "content": text}]
+        reply = tiny_server.chat.completions.create(model="any", messages=messages, **options)
+        assert reply.model == TINY_NAME
+        return reply.choices[0]
+
+    return ask
 
 
 def test_a_converted_model_reads_its_prompt_in_order(ask_tiny):
@@ -105,6 +110,20 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
     ended = subprocess.run([sys.executable, "-m", "helpers", "serve", *options], capture_output=True, text=True)
     assert f"could not load {tmp_path / 'half.gguf'}" in ended.stderr
     assert "Traceback" not in ended.stderr
+
+
+def test_the_served_embeddings_are_the_recorded_ones_and_a_long_text_is_refused(tiny_server):
+    try:
+        weights.ensure_embedding_model()
+    except weights.DownloadError as refusal:
+        pytest.skip(f"THE LOCAL MODEL WAS NOT TESTED. {refusal}")
+    texts = ["Can my puppy come along?", "I do not eat meat."]
+    served = tiny_server.embeddings.create(model="any", input=[*texts, "Хива"]).data
+    for item, recorded in zip(served, helpers.embedding_model().embed_documents(texts), strict=False):
+        assert item.embedding == pytest.approx(recorded, abs=1e-4)
+    assert len(served[2].embedding) == 384
+    with pytest.raises(openai.BadRequestError, match="at most 256 tokens"):
+        tiny_server.embeddings.create(model="any", input="word " * 300)
 
 
 @tool

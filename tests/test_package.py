@@ -18,7 +18,7 @@ REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].values() for line in lines]
 MAY_IMPORT = {
     "models": {"errors", "files", "settings"},
-    "tools": {"errors", "settings", "models"},
+    "tools": {"errors", "files", "settings", "models"},
     "agents": {"errors", "waiting", "statecharts"},  # the last only in the released import paths
     "statecharts": {"errors", "waiting", "agents"},
     "views": {"errors", "lessons", "statecharts"},

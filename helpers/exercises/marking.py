@@ -21,6 +21,7 @@ from helpers.views.view import shorten
 
 # "unmarked" is only for a written answer, which a person must judge.
 Status = Literal["not_attempted", "wrong", "correct", "unmarked"]
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _ADVICE = {
     "GraphRecursionError": "Your graph never reached END, so the check stopped it.",
@@ -98,12 +99,12 @@ def _code_of(answer: Any) -> str:
         return ""
 
 
-def _definition(code: str, name: str) -> ast.FunctionDef | None:
+def _definition(code: str, name: str) -> _Function | None:
     try:
         body = ast.parse(code).body
     except SyntaxError:  # the source of a lambda can be half a statement
         return None
-    return next((line for line in body if isinstance(line, ast.FunctionDef) and line.name == name), None)
+    return next((line for line in body if isinstance(line, _Function) and line.name == name), None)
 
 
 def _explain(error: BaseException, answer: Any) -> Wrong:

@@ -2,19 +2,23 @@
 
 import json
 import secrets
+import warnings
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool, tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.store.base import BaseStore
 from openai import OpenAI
 
+from helpers.agents.agent import build_agent
 from helpers.exercises.exercise import Wrong, chance
-from helpers.exercises.expecting import returned
+from helpers.exercises.expecting import expect, returned
 from helpers.models.protocol import Json
-from helpers.models.scripted import Reply, scripted_client, scripted_model
+from helpers.models.scripted import Reply, scripted_client, scripted_model, tool_call
 from helpers.tools.weather import SAMPLE_CITIES
 
 MOST_CALLS = 20
@@ -126,6 +130,25 @@ class Station:
             if len(self.ran) == len(expected):
                 raise Wrong("Your code ran the wrong tool calls.", *sides)
             raise Wrong(f"Your code ran {len(self.ran)} tool call(s). This case needs {len(expected)}.", *sides)
+
+
+def tool_with(got: Any, *parameters: str) -> BaseTool:
+    """The learner's tool, once it is known to offer the model just these parameters."""
+    made: BaseTool = returned(got, BaseTool, "a tool, made with `@tool`")
+    expect(sorted(made.args), sorted(parameters), "The model is offered other parameters than the task names.")
+    return made
+
+
+def run_as(user: str, made: BaseTool, store: BaseStore | None = None, /, **arguments: str) -> str:
+    """What a tool returns when a scripted model calls it, in a run whose context names this user."""
+    agent = build_agent(scripted_model([tool_call(made.name, **arguments), "Done."]), [made], store=store)
+    context: Any = SimpleNamespace(user=user)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Pydantic serializer")  # our context is not of the notebook's own class
+        result = str(agent.invoke({"messages": ["Go on."]}, context=context)["messages"][-2].text)
+    if result in ("", "null"):
+        raise Wrong("The tool returned nothing, so the model is not told what happened. Is a `return` missing?")
+    return result
 
 
 def compiled(graph: Any) -> CompiledStateGraph[Any]:

@@ -7,12 +7,13 @@ import httpx2
 from openai import OpenAI
 
 from helpers.models.backends import backend_for, local_model_name
+from helpers.models.embeddings import embed, embedding_settings
 from helpers.models.recordings import Recordings, own_folder, shipped_sets
 from helpers.models.transport import Backend, CourseTransport
 from helpers.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from langchain_openai import ChatOpenAI
+    from langchain_openai import ChatOpenAI, OpenAIEmbeddings
 
 # The transport knows the real address and key, so no client object can show or leak them.
 _CONNECTION: dict[str, Any] = {"base_url": "http://course.invalid/v1", "api_key": "unused", "max_retries": 0}
@@ -26,7 +27,8 @@ def model_name() -> str:
 def openai_client() -> OpenAI:
     """An `openai.OpenAI` client whose replies come from the chosen backend."""
     settings = load_settings()
-    return client_on(backend_for(settings), settings.timeout)
+    http = httpx2.Client(transport=CourseTransport(backend_for(settings), embed))
+    return OpenAI(**_CONNECTION, timeout=settings.timeout, http_client=http)
 
 
 def chat_model(**options: Any) -> "ChatOpenAI":
@@ -37,6 +39,18 @@ def chat_model(**options: Any) -> "ChatOpenAI":
     return model_on(backend_for(settings), **{"model": settings.model, "timeout": settings.timeout, **options})
 
 
+def embedding_model() -> "OpenAIEmbeddings":
+    """An `OpenAIEmbeddings` model whose vectors come from the chosen backend."""
+    from langchain_openai import OpenAIEmbeddings
+
+    settings = embedding_settings()
+    http = _http_clients(CourseTransport(backend_for(load_settings()), embed))
+    # With the check, it would download OpenAI's tokenizer, and send token numbers in place of texts.
+    return OpenAIEmbeddings(
+        **_CONNECTION, **http, model=settings.model, check_embedding_ctx_length=False, chunk_size=64
+    )
+
+
 def client_on(backend: Backend, timeout: float) -> OpenAI:
     return OpenAI(**_CONNECTION, timeout=timeout, http_client=httpx2.Client(transport=CourseTransport(backend)))
 
@@ -44,15 +58,13 @@ def client_on(backend: Backend, timeout: float) -> OpenAI:
 def model_on(backend: Backend, **options: Any) -> "ChatOpenAI":
     from langchain_openai import ChatOpenAI
 
-    transport = CourseTransport(backend)
-    defaults: dict[str, Any] = {
-        "http_client": httpx2.Client(transport=transport),
-        "http_async_client": httpx2.AsyncClient(transport=transport),
-        "use_responses_api": False,
-        "stream_usage": True,
-        "openai_proxy": None,
-    }
+    defaults = _http_clients(CourseTransport(backend)) | {"use_responses_api": False, "stream_usage": True}
     return ChatOpenAI(**(_CONNECTION | defaults | options))
+
+
+def _http_clients(transport: CourseTransport) -> dict[str, Any]:
+    plain, waiting = httpx2.Client(transport=transport), httpx2.AsyncClient(transport=transport)
+    return {"http_client": plain, "http_async_client": waiting, "openai_proxy": None}
 
 
 def describe_setup() -> str:

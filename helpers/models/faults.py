@@ -46,6 +46,7 @@ class Fault(Exception):
             return RefusedRequest(said, code=code and quote(code[1], settings.api_key))
         other = "The service has a fault. Try again later." if self.status >= 500 else "Check OPENAI_BASE_URL."
         advice = _ADVICE.get(self.status, other).replace("OPENAI_BASE_URL", settings.url_setting)
+        advice = advice.replace("OPENAI_MODEL", settings.model_setting)
         if hidden := [name for name in settings.overridden if name in advice]:
             advice += f"\nYour environment sets {' and '.join(hidden)}, and that wins over .env."
         what = f"answered {self.status}. {advice}"

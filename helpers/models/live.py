@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import chain, tee
 from time import sleep
@@ -64,14 +64,23 @@ class LiveBackend:
                         raise
                     is_first_try = False
 
-    def _send(self, request: Json) -> httpx2.Response:
+    def embed(self, request: Json) -> Json:
+        with self._explaining_faults():
+            text = self._send(request, "/embeddings").read().decode(errors="replace")
+            with suppress(ValueError, LookupError, TypeError):
+                reply = json.loads(text)
+                if len([item for item in reply["data"] if item["embedding"]]) == len(request["input"]):
+                    return dict(reply)
+            raise Fault(200, text)
+
+    def _send(self, request: Json, route: str = "/chat/completions") -> httpx2.Response:
         key = self._settings.api_key
         # Left to itself, the SDK would send any server the account that it finds in the environment.
         headers: dict[str, str | Omit] = {"OpenAI-Organization": Omit(), "OpenAI-Project": Omit()}
         headers["Authorization"] = f"Bearer {key}" if key else Omit()
         try:
             return self._sdk.post(
-                "/chat/completions", cast_to=httpx2.Response, body=request, options={"headers": headers}, stream=True
+                route, cast_to=httpx2.Response, body=request, options={"headers": headers}, stream=True
             )
         except APIStatusError as error:
             moved = error.response.headers.get("Location")

@@ -1,9 +1,11 @@
-"""The parts of the OpenAI chat protocol that every backend shares."""
+"""The parts of the OpenAI protocol that every backend shares."""
 
+import base64
 import json
+import struct
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import fastjsonschema  # jsonschema would add over a second of imports to every lesson
@@ -12,6 +14,7 @@ from openai import OpenAIError
 from helpers.errors import CourseError
 
 Json = dict[str, Any]
+MOST_TEXTS = 2048  # in one request for embeddings, as at OpenAI
 
 
 class ModelError(CourseError, OpenAIError):
@@ -61,18 +64,43 @@ _check_shape = fastjsonschema.compile(
         max_completion_tokens=_COUNT,
     )
 )
+_check_embedding_shape = fastjsonschema.compile(
+    _object(
+        "input",
+        input={"type": ["string", "array"], "minItems": 1, "maxItems": MOST_TEXTS},
+        encoding_format={"enum": ["float", "base64", None]},
+    )
+)
 
 
 def read_request(content: bytes) -> Json:
     """Parse a request's body, and refuse what a real provider would refuse."""
+    request = _parsed(content, _check_shape)
+    _check_calls_are_answered(request["messages"])
+    return request
+
+
+def read_embedding_request(content: bytes) -> Json:
+    """As `read_request`. Its `input` becomes a list of texts."""
+    request = _parsed(content, _check_embedding_shape)
+    texts = [request["input"]] if isinstance(request["input"], str) else request["input"]
+    if not all(isinstance(text, str) for text in texts):
+        raise RefusedRequest(
+            "Send texts, and not token numbers. Give OpenAIEmbeddings check_embedding_ctx_length=False."
+        )
+    if not all(text.strip() for text in texts):
+        raise RefusedRequest("An empty text has no embedding.")
+    return request | {"input": [text.encode(errors="replace").decode() for text in texts]}
+
+
+def _parsed(content: bytes, check: Callable[[Any], object]) -> Json:
     try:
         request: Json = json.loads(content)
-        _check_shape(request)
+        check(request)
     except fastjsonschema.JsonSchemaValueException as fault:
         raise RefusedRequest(f"Invalid request: {fault.message.removeprefix('data.')[:300]}") from None
     except (ValueError, RecursionError):
         raise RefusedRequest("The body of the request is not valid JSON.") from None
-    _check_calls_are_answered(request["messages"])
     return request
 
 
@@ -122,6 +150,17 @@ def completion(model: str, message: Json, finish_reason: str, prompt_tokens: int
             "total_tokens": prompt_tokens + completion_tokens,
         },
     }
+
+
+def embedding_reply(request: Json, model: str, vectors: list[str], tokens: int) -> Json:
+    """`vectors` are 32-bit numbers in base64. They go out in the form that the request asks for."""
+    packed = [base64.b64decode(vector) for vector in vectors]
+    numbers = [list(struct.unpack(f"<{len(each) // 4}f", each)) for each in packed]
+    if request.get("dimensions") not in (None, len(numbers[0])):
+        raise RefusedRequest(f"The vectors of {model} always have {len(numbers[0])} dimensions.")
+    sent = vectors if request.get("encoding_format") == "base64" else numbers
+    data = [{"object": "embedding", "index": index, "embedding": vector} for index, vector in enumerate(sent)]
+    return {"object": "list", "model": model, "data": data, "usage": {"prompt_tokens": tokens, "total_tokens": tokens}}
 
 
 def envelope(model: str) -> Json:

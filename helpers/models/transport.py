@@ -14,13 +14,15 @@ Backend = Callable[[Json], ModelCall | Iterator[bytes]]
 
 
 class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
-    def __init__(self, backend: Backend) -> None:
-        self._backend = backend
+    def __init__(self, backend: Backend, embed: Callable[[Json], Json] | None = None) -> None:
+        self._backend, self._embed = backend, embed
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         try:
+            if self._embed and request.url.path.endswith("/embeddings"):
+                return httpx2.Response(200, json=self._embed(protocol.read_embedding_request(request.read())))
             if not request.url.path.endswith("/chat/completions"):
-                raise RefusedRequest("The course's clients serve chat completions only.", 404)
+                raise RefusedRequest(f"This client does not serve {request.url.path}. It serves chat completions.", 404)
             body = protocol.read_request(request.read())
             answer = self._backend(body)
         except RefusedRequest as refusal:

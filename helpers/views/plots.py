@@ -57,6 +57,35 @@ def plot_bars(names: Sequence[object], panels: Mapping[Any, Sequence[float]]) ->
     return _finish(figure, f"Bar chart. {'. '.join(facts)}.")
 
 
+def plot_points(groups: Mapping[Any, Mapping[Any, Sequence[float]]], x_label: str, y_label: str) -> View:
+    """Named points on a plane, with one marker for each group."""
+    figure, [axes] = _figure(1, 3.7)
+    marks = []
+    for points, colour, marker in zip(groups.values(), cycle(SERIES), cycle("os^Dv")):
+        marks.append(axes.scatter([x for x, _ in points.values()], [y for _, y in points.values()], 28, colour, marker))
+        for name, (x, y) in points.items():
+            axes.annotate(_literal(shorten(name, 30)), (x, y), (5, -3), textcoords="offset points", fontsize=8)
+    axes.set(xlabel=_literal(x_label), ylabel=_literal(y_label))
+    axes.margins(0.15, 0.08)
+    figure.legend(marks, [_literal(name) for name in groups], frameon=False, loc="outside upper center", ncols=4)
+    listed = "; ".join(f"{group}: {', '.join(map(str, points))}" for group, points in groups.items())
+    return _finish(figure, f"Points on a plane. {listed}.")
+
+
+def plot_timeline(spans: Sequence[tuple[object, float, float]]) -> View:
+    """A bar for each (name, start, end), in seconds. Its description has no times, since they differ on each run."""
+    spans = sorted(spans, key=lambda span: span[1])
+    figure, [axes] = _figure(1, 0.9 + 0.38 * len(spans))
+    for row, (_, start, end) in enumerate(spans):
+        bar = axes.barh(row, 1000 * (end - start), 0.6, 1000 * (start - spans[0][1]), color=SERIES[0])
+        axes.bar_label(bar, [_number(1000 * (end - start))], padding=3, color=INK)
+    axes.set_yticks(range(len(spans)), [_literal(shorten(name, 40)) for name, _, _ in spans])
+    axes.set(xlabel="time (milliseconds)")
+    axes.margins(x=0.12)
+    axes.invert_yaxis()
+    return _finish(figure, f"Timeline, in order of start: {', '.join(str(name) for name, _, _ in spans)}.")
+
+
 def plot_rounds(calls: Sequence[Any], prices: Any = None) -> View:
     """Tokens for each call collected by `watch()` and, given `Prices`, what each one cost."""
     panels = {

@@ -14,7 +14,7 @@ from helpers.classroom.doctor import QUESTION
 from helpers.models.backends import RECORD_INTO
 from helpers.models.protocol import ModelError, read_request
 from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, Recordings, key_of
-from helpers.settings import LOCAL_MODEL, RECORDED_MODELS, SettingsError
+from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, RECORDED_MODELS, SettingsError
 from tests.stand_in import KEY, Reply, calls, says
 
 FIRST_MODEL = RECORDED_MODELS[0]
@@ -73,7 +73,7 @@ def test_all_that_shapes_a_reply_counts(change):
 def test_every_shipped_recording_is_whole_real_and_free_of_keys(model):
     paths, recordings = sorted((SHIPPED / model).iterdir()), Recordings(SHIPPED / model)
     assert paths
-    assert {folder.name for folder in SHIPPED.iterdir()} == set(RECORDED_MODELS)
+    assert {folder.name for folder in SHIPPED.iterdir()} == {*RECORDED_MODELS, EMBEDDING_MODEL}
     for path in paths:
         text = path.read_text("utf-8")
         stored = json.loads(text)

@@ -13,6 +13,7 @@ from langgraph.types import Command
 import helpers
 from helpers import state, superstate, thread, tool_call
 from helpers.models.recordings import SHIPPED, Recordings
+from helpers.settings import RECORDED_MODELS
 
 HERE = Path(__file__).parent
 
@@ -72,12 +73,12 @@ def test_a_waiting_machine_keeps_its_history(saver):
 def test_each_released_recording_is_unchanged_and_answers_its_request():
     released = [line.split() for line in (HERE / "recordings.txt").read_text("utf-8").splitlines()]
     assert {SHIPPED / name for _, name in released} == set(SHIPPED.glob("*/*")), "List each new recording."
-    sets = {folder: Recordings(folder) for folder in SHIPPED.iterdir()}
+    sets = {name: Recordings(SHIPPED / name) for name in RECORDED_MODELS}  # test_embeddings.py plays the vectors
     for digest, name in released:
-        recordings = sets[(SHIPPED / name).parent]
         content = (SHIPPED / name).read_bytes()
         assert hashlib.sha256(content).hexdigest().startswith(digest), name
-        assert recordings.find(json.loads(content)["request"]).reply == json.loads(content)["reply"], name
+        if recordings := sets.get(name.partition("/")[0]):
+            assert recordings.find(json.loads(content)["request"]).reply == json.loads(content)["reply"], name
 
 
 def test_a_released_thread_goes_on_and_keeps_its_whole_past(saver):

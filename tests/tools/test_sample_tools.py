@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import helpers
 from helpers import get_weather, internet_search, read_page
 from helpers.tools.weather import SAMPLE_CITIES
 
@@ -57,3 +58,20 @@ def test_any_text_gets_labelled_data_or_an_error(text):
 def test_the_tools_work_while_the_models_settings_are_unfinished(monkeypatch):
     monkeypatch.setenv("COURSE_BACKEND", "api")
     assert get_weather.invoke("Oslo") == "Oslo: -3 °C, snowy (sample data)"
+
+
+def test_each_question_names_a_paragraph_of_the_handbook_and_unknown_data_is_refused():
+    handbook = helpers.sample_data("handbook")
+    paragraphs = {
+        f"{title} {n + 1}" for title, page in handbook["pages"].items() for n in range(page.count("\n\n") + 1)
+    }
+    assert len(handbook["questions"]) == 20 and set(handbook["questions"].values()) <= paragraphs
+    with pytest.raises(helpers.CourseError, match="There is: handbook, reviews"):
+        helpers.sample_data("../../lessons")
+
+
+def test_the_starter_beside_a_notebook_wins_over_the_courses(learner_folder):
+    assert (helpers.starter_project() / "travel_agent" / "agent.py").is_file()
+    (learner_folder / "travel_agent").mkdir()
+    (learner_folder / "travel_agent" / "pyproject.toml").touch()
+    assert helpers.starter_project() == learner_folder.resolve() / "travel_agent"

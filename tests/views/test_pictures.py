@@ -142,6 +142,14 @@ def test_plots_take_any_name_and_gaps():
         helpers.plot_bars("ab", {"cost": [1]})
 
 
+def test_points_and_timelines_take_any_name_and_describe_what_they_show():
+    points = helpers.plot_points({"$a^$": {"$b^$": (0, 1), 2: (1, 0)}, "none": {}}, "x", "y")
+    assert points.text == "Points on a plane. $a^$: $b^$, 2; none: ."
+    timeline = helpers.plot_timeline([("$b^$", 1e9 + 1, 1e9 + 1), ("a", 1e9, 1e9 + 2)])
+    assert timeline.text == "Timeline, in order of start: a, $b^$."
+    assert helpers.plot_timeline([]).png
+
+
 def test_a_large_drawing_is_painted_smaller_and_an_unreadable_one_is_refused():
     image = Canvas(6000 + 3000j).finish()
     assert image.width * image.height < 15_000_000 and image.width > 5000

@@ -1,15 +1,19 @@
-"""The local model as an OpenAI-compatible HTTP server."""
+"""An OpenAI-compatible HTTP server, and the command that puts the local models behind it."""
 
 import json
 import os
+import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Protocol
 
 from helpers.errors import CourseError
 from helpers.models import protocol
 from helpers.models.local import weights
 from helpers.models.local.chat import LocalChat
+from helpers.models.local.embedder import Embedder
 from helpers.models.local.engine import Engine
 from helpers.models.protocol import Json, RefusedRequest
 from helpers.settings import LOCAL_PORT
@@ -17,10 +21,18 @@ from helpers.settings import LOCAL_PORT
 MAX_REQUEST_BYTES = 1_000_000
 
 
+class Chat(Protocol):
+    name: str
+
+    def reply(self, request: Json, on_text: Callable[[str], None] = ...) -> Json: ...
+
+
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 128  # a whole class may press Run at once
     allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share a port
-    chat: LocalChat
+    chat: Chat
+    embed: Callable[[Json], Json]
+    key = ""  # with none, it answers anyone who can reach it
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,23 +50,32 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         with suppress(ConnectionError, TimeoutError):  # the learner interrupted the cell
             try:
-                self._complete(self._read_request())
-            except RefusedRequest as refusal:
+                self._answer(self._read_body())
+            except (RefusedRequest, CourseError) as error:
+                refusal = error if isinstance(error, RefusedRequest) else RefusedRequest(str(error))
                 if self._streaming:
                     self.wfile.write(protocol.event(refusal.body))
                 else:
                     self._send(refusal.status, refusal.body)
 
-    def _read_request(self) -> Json:
+    def _read_body(self) -> bytes:
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal():
             raise RefusedRequest("The request needs a Content-Length.", 411)
         if int(length) > MAX_REQUEST_BYTES:
             raise RefusedRequest(f"The request is larger than {MAX_REQUEST_BYTES} bytes.", 413)
-        content = self.rfile.read(int(length))
-        if self.path != "/v1/chat/completions":
+        return self.rfile.read(int(length))
+
+    def _answer(self, content: bytes) -> None:
+        given = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if self.server.key and not secrets.compare_digest(given.encode(), self.server.key.encode()):
+            raise RefusedRequest("This server needs its key.", 401)
+        if self.path == "/v1/chat/completions":
+            self._complete(protocol.read_request(content))
+        elif self.path == "/v1/embeddings":
+            self._send(200, self.server.embed(protocol.read_embedding_request(content)))
+        else:
             raise self._no_such_route()
-        return protocol.read_request(content)
 
     def _complete(self, request: Json) -> None:
         if not request.get("stream"):
@@ -87,7 +108,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def _no_such_route(self) -> RefusedRequest:
-        return RefusedRequest("This server has GET /v1/models and POST /v1/chat/completions.", 404)
+        return RefusedRequest("This server has GET /v1/models, POST /v1/chat/completions and /v1/embeddings.", 404)
 
 
 def serve_forever(host: str, port: int, gguf: Path | None = None) -> None:
@@ -103,6 +124,10 @@ def serve_forever(host: str, port: int, gguf: Path | None = None) -> None:
     with server:
         path = gguf or weights.ensure_model()
         server.chat = LocalChat(Engine(path), weights.name_of(path))
+        server.embed = Embedder().reply
+        if not gguf:  # now, while there may be a connection. If this fails, the first embedding tries again.
+            with suppress(weights.DownloadError):
+                weights.ensure_embedding_model()
         print(f"{server.chat.name} is ready at http://{host}:{port}/v1. Leave this open; Ctrl+C stops it.")
         print("To use it, put this in .env:\n  COURSE_BACKEND=local", flush=True)
         if port != LOCAL_PORT:

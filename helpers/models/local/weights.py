@@ -4,6 +4,8 @@ import importlib.util
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from helpers.errors import CourseError
-from helpers.settings import LOCAL_MODEL, RECORDED_MODELS
+from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, RECORDED_MODELS
 
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "*.safetensors"]
 
@@ -28,6 +30,14 @@ class Model:
 
 DEFAULT = Model(
     LOCAL_MODEL, "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0", "Q4_0", 5.1, 1.5
+)
+EMBEDDING = Model(
+    EMBEDDING_MODEL,
+    f"sentence-transformers/{EMBEDDING_MODEL}",
+    "8e2a56f90460eff3a6ec43651cd7b15ff4d28c1a",
+    "F32",
+    0.1,
+    0,
 )
 
 
@@ -70,6 +80,18 @@ def ensure_model(model: Model = DEFAULT) -> Path:
     return target
 
 
+def ensure_embedding_model() -> list[Path]:
+    """The model and its tokenizer. The hub's client gives a file its name only once it is whole."""
+    from huggingface_hub import hf_hub_download
+
+    folder, names = model_path().parent / EMBEDDING.name, ["onnx/model.onnx", "tokenizer.json"]
+    if not all((folder / name).exists() for name in names):
+        with _downloading(EMBEDDING):
+            for name in names:
+                hf_hub_download(EMBEDDING.repository, name, revision=EMBEDDING.revision, local_dir=folder)
+    return [folder / name for name in names]
+
+
 def _download(model: Model, folder: Path) -> None:
     from huggingface_hub import snapshot_download
 
@@ -81,11 +103,17 @@ def _download(model: Model, folder: Path) -> None:
             f"{model.converted_gigabytes} GB afterwards. "
             "Free some space, or set COURSE_MODEL_DIR to a folder on another disk."
         )
-    print(f"Downloading {model.repository} ({model.download_gigabytes} GB). This happens once.", flush=True)
     if earlier := newest_on_disk():
         print(f'To use the model that you have, press Ctrl+C and add: --gguf "{earlier}"', flush=True)
-    try:
+    with _downloading(model):
         snapshot_download(model.repository, revision=model.revision, allow_patterns=FILES, local_dir=folder)
+
+
+@contextmanager
+def _downloading(model: Model) -> Iterator[None]:
+    print(f"Downloading {model.repository} ({model.download_gigabytes} GB). This happens once.", flush=True)
+    try:
+        yield
     except Exception as error:  # the hub's client raises a dozen unrelated types
         raise DownloadError(
             f"The download from huggingface.co failed ({type(error).__name__}). "

@@ -1,0 +1,81 @@
+"""Choose what answers a request for embeddings. The course's model is recorded one text at a time."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from helpers.files import write_whole
+from helpers.models.backends import RECORD_INTO
+from helpers.models.live import LiveBackend, Unreachable
+from helpers.models.protocol import Json, ModelError, embedding_reply
+from helpers.models.quoting import quote
+from helpers.models.recordings import FORMAT, SHIPPED, NoRecording
+from helpers.settings import EMBEDDING_MODEL, Settings, folders_to_search, load_embedding_settings
+
+
+def embedding_settings() -> Settings:
+    # Replies that are recorded on a provider's search results could not be played back without it.
+    return load_embedding_settings(from_provider=not os.environ.get(RECORD_INTO))
+
+
+def embed(request: Json) -> Json:
+    settings = embedding_settings()
+    server = LiveBackend(settings)
+    if settings.backend == "api":
+        return server.embed(request)
+    if request.get("model") != EMBEDDING_MODEL:  # one model's vectors mean nothing to another
+        raise ModelError(
+            f"The course's embeddings are those of {EMBEDDING_MODEL}. "
+            "For another model, set COURSE_BACKEND=api and OPENAI_EMBEDDING_MODEL in .env."
+        )
+    ask = server.embed if settings.backend == "local" else None
+    replies = [_recorded(text) or _asked(text, ask) for text in request["input"]]
+    vectors = [reply["data"][0]["embedding"] for reply in replies]
+    return embedding_reply(request, EMBEDDING_MODEL, vectors, sum(each["usage"]["total_tokens"] for each in replies))
+
+
+def file_name(text: str) -> str:
+    words = "-".join(re.findall("[a-z0-9]+", text.lower()))[:36].strip("-") or "text"
+    return f"{words}-{hashlib.sha256(json.dumps(text).encode()).hexdigest()[:10]}.json"
+
+
+def _recorded(text: str) -> Json | None:
+    folders = [*(folder / "recordings" for folder in folders_to_search()), SHIPPED]
+    for path in (folder / EMBEDDING_MODEL / file_name(text) for folder in folders):
+        if path.is_file():
+            try:
+                stored = json.loads(path.read_bytes())
+                if stored["format"] != FORMAT:
+                    raise ModelError(f"The recording {path} is from a newer version of the course. Update the course.")
+                if stored["request"]["input"] == [text] and stored["reply"]["data"][0]["embedding"]:
+                    return dict(stored["reply"])
+            except (ValueError, LookupError, TypeError):
+                raise ModelError(f"The recording {path} is damaged. Restore it, or remove it.") from None
+    return None
+
+
+def _asked(text: str, ask: Callable[[Json], Json] | None) -> Json:
+    request = {"model": EMBEDDING_MODEL, "input": [text], "encoding_format": "base64"}
+    missing = NoRecording(
+        f"No embedding is recorded for this text: {quote(text, limit=60)}\n"
+        "To embed your own texts, go live in one of two ways, then run the notebook again from the top:\n"
+        "  1. On this computer: run `python start.py serve`, and set COURSE_BACKEND to local or api in a .env file.\n"
+        "  2. With a provider: set COURSE_BACKEND=api there, and name its OPENAI_EMBEDDING_MODEL."
+    )
+    if ask is None:
+        raise missing
+    try:
+        reply = ask(request)
+    except Unreachable:
+        raise missing from None
+    if reply.get("model") != EMBEDDING_MODEL:
+        raise ModelError(f"The server at COURSE_LOCAL_URL embeds with {reply.get('model')}, and not {EMBEDDING_MODEL}.")
+    if os.environ.get(RECORD_INTO):
+        into = Path(os.environ[RECORD_INTO])
+        folder = (SHIPPED if into.parent == SHIPPED.resolve() else into) / EMBEDDING_MODEL
+        stored = {"format": FORMAT, "model": EMBEDDING_MODEL, "request": request, "reply": reply}
+        write_whole(folder / file_name(text), (json.dumps(stored, indent=1) + "\n").encode())
+    return reply
