@@ -17,6 +17,8 @@ from tests.fixtures import LEGACY_LOCALE
 pytestmark = pytest.mark.install
 LOG = "OFFLINE_TEST_LOG"  # see offline/sitecustomize.py
 FOLDER = "Хуҷанд 7"
+# These show whether the wheel is whole, and works in any locale. The same files from git need only the first.
+USE_FILES_OR_PROCESSES = ("00", "07", "13", "14", "15", "17")
 
 
 def run(*command, cwd, **environment):
@@ -59,43 +61,20 @@ def test_an_installed_course_hands_out_lessons_that_run(source, repository, prog
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{repository.as_uri()}"
     run(*pip, "install", "--prefer-binary", "--constraint", repository / "requirements.txt", package, cwd=tmp_path)
 
-    # The wheel runs every lesson, in the harder setting. The same files from git need only one.
     locale = LEGACY_LOCALE if source == "wheel" else {}
     run(programs / "agent-course", "copy", FOLDER, cwd=tmp_path, **locale)
     copy = tmp_path / FOLDER
     handed_out = [path.relative_to(copy) for path in sources.notebooks_in(copy)]
     originals = sources.notebooks_in(repository / "notebooks")
     assert handed_out == [path.relative_to(repository / "notebooks") for path in originals]
-    lessons = sorted(path.name for path in copy.glob("*.ipynb"))
+    lessons = [path.name for path in sorted(copy.glob("*.ipynb")) if path.name[:2] in USE_FILES_OR_PROCESSES]
     execute = (programs / "jupyter-nbconvert", "--execute", "--inplace")  # like JupyterLab, it always reads UTF-8
     run(*execute, *(lessons if source == "wheel" else lessons[:1]), cwd=copy, **locale)
+    assert (copy / "travel_agent" / "travel_agent" / "page" / "index.html").is_file()
     assert "recorded reply" in run(programs / "agent-course", "doctor", cwd=copy, **locale)
 
 
-def test_start_resumes_an_install_that_was_cut_off_and_then_installs_nothing(repository, tmp_path):
-    clone = tmp_path / FOLDER
-    run("git", "clone", repository, clone, cwd=tmp_path)
-    start = (sys.executable, "start.py")
-    with psutil.Popen(
-        [*start, "doctor"], cwd=clone, stdout=subprocess.DEVNULL, env=os.environ | LEGACY_LOCALE
-    ) as first:
-        while not any(clone.glob(".venv/**/site-packages/idna")):  # some libraries are in, and most are not
-            with pytest.raises(psutil.TimeoutExpired):
-                first.wait(0.5)
-        for process in [first, *first.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-
-    resumed = run(*start, "doctor", cwd=clone, **LEGACY_LOCALE)
-    assert "Installing the course" in resumed
-    assert "recorded reply" in resumed
-    moved = clone.rename(tmp_path / "moved")
-    assert "Installing" not in run(*start, "copy", "my-course", cwd=moved, PIP_NO_INDEX="1")
-    assert (moved / "my-course" / sources.lessons()[0].name).is_file()
-    assert run("git", "status", "--short", cwd=moved) == ""
-
-
-def test_a_packed_course_installs_with_no_index_and_has_wheels_for_another_system(tmp_path):
+def test_a_packed_course_installs_with_no_index_resumes_if_it_is_cut_off_and_then_installs_nothing(tmp_path):
     systems = {
         "Windows": "windows",
         "Linux": "linux",
@@ -105,11 +84,29 @@ def test_a_packed_course_installs_with_no_index_and_has_wheels_for_another_syste
     for system in {here, "windows"}:
         run(sys.executable, "-m", "helpers", "pack", stick, "--system", system, "--python", python, cwd=tmp_path)
     assert any(stick.glob("wheels/pywinpty-*win_amd64.whl"))
-    no_other_source = {
+    packed = {path.name for path in stick.iterdir()}
+    no_other_source = LEGACY_LOCALE | {
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_CACHE_DIR": "1",
         "PIP_FIND_LINKS": "",
         LOG: str(tmp_path / "log"),
     }
-    assert "recorded reply" in run(sys.executable, "start.py", "doctor", cwd=stick, **no_other_source)
+    start = (sys.executable, "start.py")
+    with psutil.Popen(
+        [*start, "doctor"], cwd=stick, stdout=subprocess.DEVNULL, env=os.environ | no_other_source
+    ) as first:
+        while not any(stick.glob(".venv/**/site-packages/idna")):  # some libraries are in, and most are not
+            with pytest.raises(psutil.TimeoutExpired):
+                first.wait(0.5)
+        for process in [first, *first.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    resumed = run(*start, "doctor", cwd=stick, **no_other_source)
+    assert "Installing the course" in resumed
+    assert "recorded reply" in resumed
     assert not (tmp_path / "log").exists(), "The install reached for the network."
+    moved = stick.rename(tmp_path / "moved")
+    assert "Installing" not in run(*start, "copy", "my-course", cwd=moved, PIP_NO_INDEX="1")
+    assert (moved / "my-course" / sources.lessons()[0].name).is_file()
+    assert {path.name for path in moved.iterdir()} - packed == {".venv", "my-course"}, "Git ignores only these."

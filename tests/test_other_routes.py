@@ -3,6 +3,7 @@
 import json
 import uuid
 
+import nbformat
 import pytest
 
 from helpers.classroom import sources
@@ -47,13 +48,21 @@ def provider(choose, city):
     return reply
 
 
-@pytest.mark.parametrize(
-    ("choose", "city"),
-    [(never_calls, "Atlantis"), (calls_everything_at_once, "Samarkand, Uzbekistan"), (calls_one_tool_a_round, "Khiva")],
-)
+ROUTES = {
+    "never": provider(never_calls, "Atlantis"),
+    "at-once": provider(calls_everything_at_once, "Samarkand, Uzbekistan"),
+    "one-a-round": provider(calls_one_tool_a_round, "Khiva"),
+}
+
+
 @pytest.mark.parametrize("path", sources.lessons(), ids=lambda path: path.stem)
-def test_a_lesson_runs_to_its_end_whatever_route_the_model_takes(path, choose, city, api_provider):
-    api_provider.will_send(provider(choose, city))
-    cells = [cell for cell in run_notebook(path, {}).cells if cell.cell_type == "code"]
-    assert cells[-1].execution_count == len(cells)
-    assert api_provider.requests
+def test_a_lesson_runs_to_its_end_whatever_route_the_model_takes(path, api_provider, tmp_path):
+    """In one kernel, so this also shows that Run All is safe to press again."""
+    api_provider.will_send(lambda request: ROUTES[request["model"]](request))
+    notebook, cells = nbformat.v4.new_notebook(), nbformat.read(path, as_version=4).cells
+    for route in ROUTES:
+        code = [f"%env OPENAI_MODEL={route}", *(cell.source for cell in cells if cell.cell_type == "code")]
+        notebook.cells += map(nbformat.v4.new_code_cell, code)
+    nbformat.write(notebook, tmp_path / path.name)
+    assert run_notebook(tmp_path / path.name, {}).cells[-1].execution_count == len(notebook.cells)
+    assert {request.body["model"] for request in api_provider.requests} == ROUTES.keys()

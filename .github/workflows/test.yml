@@ -33,7 +33,7 @@ jobs:
   everything:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
-    container: python:3.12-bookworm
+    container: python:3.13-bookworm
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5

@@ -13,7 +13,8 @@ from tests.stand_in import says
 
 pytestmark = pytest.mark.released
 
-RELEASE = "248c657"
+# Each release, and the model whose replies its lessons describe.
+RELEASES = {"248c657": RECORDED_MODELS[0], "aec37aa": RECORDED_MODELS[1]}
 NAMES = [f"{folder}{number:02}" for folder, first in [("", 0), ("solutions/", 1)] for number in range(first, 13)]
 # Runs before the first cell. Every client reports through this one name.
 LISTEN = """
@@ -30,10 +31,10 @@ def git(*arguments):
     return subprocess.check_output(["git", *arguments], cwd=sources.ROOT, encoding="utf-8")
 
 
-def released(name):
-    paths = git("ls-tree", "-r", "--name-only", RELEASE, "notebooks").split()
+def released(release, name):
+    paths = git("ls-tree", "-r", "--name-only", release, "notebooks").split()
     (path,) = [path for path in paths if path.startswith(f"notebooks/{name}_")]
-    return nbformat.reads(git("show", f"{RELEASE}:{path}"), as_version=4)
+    return nbformat.reads(git("show", f"{release}:{path}"), as_version=4)
 
 
 def words(cell):
@@ -45,8 +46,9 @@ def words(cell):
 @pytest.mark.parametrize(
     ("name", "backend"), [(name, "recorded") for name in NAMES] + [(name, "local") for name in NAMES[:13]]
 )
-def test_a_released_notebook_gets_its_own_replies(name, backend, tmp_path, stand_in):
-    notebook, log = released(name), tmp_path / "replies.jsonl"
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_notebook_gets_its_own_replies(release, name, backend, tmp_path, stand_in):
+    notebook, log = released(release, name), tmp_path / "replies.jsonl"
     log.touch()
     stored = [words(cell) for cell in notebook.cells if cell.cell_type == "code"]
     notebook.cells.insert(0, nbformat.v4.new_code_cell(LISTEN.format(log=str(log))))
@@ -59,7 +61,7 @@ def test_a_released_notebook_gets_its_own_replies(name, backend, tmp_path, stand
     unrecorded = [cell for cell in cells if "unrecorded" in cell.metadata.get("tags", [])]
     assert len([request for request in stand_in.requests if request.body]) == len(unrecorded) * (backend == "local")
     heard = [reply for source, reply in map(json.loads, log.read_text("utf-8").splitlines()) if source == "recorded"]
-    assert {reply["model"] for reply in heard} <= {RECORDED_MODELS[0]}
+    assert {reply["model"] for reply in heard} <= {RELEASES[release]}
     said = {" ".join((reply["choices"][0]["message"]["content"] or "").split()) for reply in heard}
     for before, cell in zip(stored, cells, strict=True):
         assert [text for text in said if text in before and text not in words(cell)] == [], cell.source
