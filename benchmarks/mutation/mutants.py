@@ -6,6 +6,7 @@ from copy import deepcopy
 from difflib import SequenceMatcher
 from typing import Any
 
+_FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
 _OPERATORS: dict[type, list[type]] = {
     ast.Lt: [ast.LtE, ast.Gt, ast.GtE, ast.NotEq],
     ast.LtE: [ast.Lt, ast.Gt, ast.GtE, ast.Eq],
@@ -42,7 +43,7 @@ def mutants_of(code: str) -> dict[str, str]:
 def _slots(holder: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, Any]]:
     """Where each node stands. Docstrings, and annotations that only a reader uses, are left alone."""
     for field, value in ast.iter_fields(holder):
-        is_signature = isinstance(holder, ast.FunctionDef) and field in ("args", "returns")
+        is_signature = isinstance(holder, _FUNCTION) and field in ("args", "returns")
         if is_signature and not getattr(holder, "decorator_list", None):
             continue
         for place, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
@@ -86,7 +87,7 @@ def _statement_changes(node: ast.stmt) -> Iterator[ast.stmt]:
     body = getattr(node, "body", [])
     for place in range(len(body) - 1):
         if not any(
-            isinstance(line, ast.FunctionDef | ast.ClassDef) or _is_docstring(line) for line in body[place : place + 2]
+            isinstance(line, _FUNCTION | ast.ClassDef) or _is_docstring(line) for line in body[place : place + 2]
         ):
             yield _with(node, body=[*body[:place], body[place + 1], body[place], *body[place + 2 :]])
 

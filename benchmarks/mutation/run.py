@@ -3,6 +3,7 @@
 It fails if a mutant passes its check and `survivors.toml` gives no reason, or if a check itself breaks on one.
 """
 
+import logging
 import os
 import sys
 import time
@@ -44,6 +45,7 @@ def fate_of(id: str, change: str, code: str) -> str:
 
 def main() -> None:
     os.environ.update(ISOLATED)
+    logging.basicConfig()  # first, so that an MCP server in a mutant cannot turn on every log
     columns = ["refused", "cell fails", "equivalent", "allowed", *FAULTS]
     print("Lesson", "mutants", *columns, sep=" | ")
     total: Counter[str] = Counter()

@@ -154,7 +154,7 @@ QUIZ = [
         },
     ),
     Question(
-        "You trim the messages that go to the model. What happens to the old checkpoints?",
+        "You send the model only the latest messages of a thread. What happens to the old checkpoints?",
         {
             "They stay as they are": "To get the space back, delete the thread.",
             "They shrink too": "A checkpoint is never changed once it is saved.",
