@@ -51,13 +51,13 @@ def programs(manager, word):
     return found
 
 
-def expect_ended(started):
+def expect_ended(started, when):
     assert started
     _, alive = psutil.wait_procs(started, timeout=15)
     left = [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
     for process in left:
         process.kill()
-    assert left == []
+    assert left == [], when
 
 
 def test_no_mcp_server_outlives_an_error_an_interruption_or_a_restart(kernel):
@@ -65,7 +65,7 @@ def test_no_mcp_server_outlives_an_error_an_interruption_or_a_restart(kernel):
     run_up_to(client, "15_mcp.ipynb", "%%writefile lesson15_faulty.py")
     endings = {
         "await asyncio.sleep(2); 1 / 0": lambda: None,
-        "await asyncio.sleep(600)": manager.interrupt_kernel,
+        "while True: await asyncio.sleep(0.1)": manager.interrupt_kernel,
         "await call": lambda: manager.restart_kernel(now=True),
     }
     for code, end in endings.items():
@@ -74,7 +74,7 @@ def test_no_mcp_server_outlives_an_error_an_interruption_or_a_restart(kernel):
             pass
         started = programs(manager, "lesson15_faulty.py")
         end()
-        expect_ended(started)
+        expect_ended(started, code)
 
 
 def test_the_service_does_not_outlive_a_restart(kernel):
@@ -82,4 +82,4 @@ def test_the_service_does_not_outlive_a_restart(kernel):
     run_up_to(client, "17_ship_it.ipynb", 'http.post("/threads").status_code')
     started = programs(manager, "travel_agent")
     manager.restart_kernel()
-    expect_ended(started)
+    expect_ended(started, "a restart")

@@ -50,12 +50,14 @@ def _mismatch(pin: Requirement) -> str | None:
 
 
 def check_kernel() -> str:
+    from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
-    from helpers.classroom.running import ENCRYPTION
+    from helpers.classroom.running import kernel_options
 
     fix = f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'
-    manager = KernelManager(kernel_name="python3", transport_encryption=ENCRYPTION)  # the one that `lab` would start
+    as_lab_would = kernel_options() | {"kernel_spec_manager": KernelSpecManager()}
+    manager = KernelManager(**as_lab_would)
     with ExitStack() as afterwards:
         try:
             manager.start_kernel()

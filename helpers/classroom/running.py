@@ -8,6 +8,7 @@ from typing import Any
 import nbformat
 import zmq
 from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_core.utils import ensure_event_loop
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
@@ -26,6 +27,7 @@ METADATA = {
 
 def kernel_options() -> dict[str, Any]:
     """What a kernel manager needs to start a kernel of this Python, whichever kernel a notebook names."""
+    ensure_event_loop(prefer_selector_loop=True)  # on Windows' default loop, zmq prints a warning
     return {
         "kernel_name": "python3",
         "kernel_spec_manager": KernelSpecManager(kernel_dirs=[]),  # nowhere to find any other

@@ -58,8 +58,8 @@ def client_on(backend: Backend, timeout: float) -> OpenAI:
 def model_on(backend: Backend, **options: Any) -> "ChatOpenAI":
     from langchain_openai import ChatOpenAI
 
-    defaults = _http_clients(CourseTransport(backend)) | {"use_responses_api": False, "stream_usage": True}
-    return ChatOpenAI(**(_CONNECTION | defaults | options))
+    defaults: dict[str, Any] = {"use_responses_api": False, "stream_usage": True}
+    return ChatOpenAI(**(_CONNECTION | _http_clients(CourseTransport(backend)) | defaults | options))
 
 
 def _http_clients(transport: CourseTransport) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             if self._embed and request.url.path.endswith("/embeddings"):
                 return httpx2.Response(200, json=self._embed(protocol.read_embedding_request(request.read())))
             if not request.url.path.endswith("/chat/completions"):
-                raise RefusedRequest(f"This client does not serve {request.url.path}. It serves chat completions.", 404)
+                raise RefusedRequest("The course's clients serve embeddings and chat completions only.", 404)
             body = protocol.read_request(request.read())
             answer = self._backend(body)
         except RefusedRequest as refusal:

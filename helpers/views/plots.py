@@ -62,7 +62,8 @@ def plot_points(groups: Mapping[Any, Mapping[Any, Sequence[float]]], x_label: st
     figure, [axes] = _figure(1, 3.7)
     marks = []
     for points, colour, marker in zip(groups.values(), cycle(SERIES), cycle("os^Dv")):
-        marks.append(axes.scatter([x for x, _ in points.values()], [y for _, y in points.values()], 28, colour, marker))
+        across, up = ([point[axis] for point in points.values()] for axis in (0, 1))
+        marks.append(axes.scatter(across, up, s=28, color=colour, marker=marker))
         for name, (x, y) in points.items():
             axes.annotate(_literal(shorten(name, 30)), (x, y), (5, -3), textcoords="offset points", fontsize=8)
     axes.set(xlabel=_literal(x_label), ylabel=_literal(y_label))

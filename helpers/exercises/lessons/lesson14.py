@@ -42,7 +42,8 @@ def items_found(answer: Any) -> None:
     'The old ones are `places[::-1][keep:]`. Replace each with `message.model_copy(update={"content": "[cleared]"})`.',
 )
 def clear_old_results(answer: Any) -> Cases:
-    for turns, keep in product([[(1,), (2,)], [(1, 1, 2), ()], [()]], (1, 2, 0, 3, 5, 9)):
+    threads: list[list[tuple[int, ...]]] = [[(1,), (2,)], [(1, 1, 2), ()], [()]]
+    for turns, keep in product(threads, (1, 2, 0, 3, 5, 9)):
         errands = [Errand(rounds_of(*sizes)) for sizes in turns]
         thread = [message for errand in errands for message in (*errand.history(), errand.answer)]
         results = [message for message in thread if message["role"] == "tool"]
