@@ -4,6 +4,7 @@ Each level is laid out alone, innermost first, and then counts as one box in the
 Graphviz's own nesting puts labels and arrowheads inside the wrong box.
 """
 
+import re
 import textwrap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -130,7 +131,7 @@ def _words(text: str, note: str = "", *, size: float = 12, columns: int = 34, ce
         ("".join(filter(str.isprintable, line)), points)
         for words, points, width in [(text, size, columns), (note, 10, 40)]
         for paragraph in words.splitlines()
-        for line in textwrap.wrap(paragraph, width)
+        for line in _wrapped(paragraph, width)
     ]
     width = max((text_width(*line) for line in lines), default=0)
 
@@ -141,3 +142,8 @@ def _words(text: str, note: str = "", *, size: float = 12, columns: int = 34, ce
             corner += complex(0, height)
 
     return _Part(complex(width, sum(points * _LINE_HEIGHT for _, points in lines)), paint)
+
+
+def _wrapped(paragraph: str, width: int) -> list[str]:
+    """A dotted name that is too long for a line breaks after a dot, and not inside a word."""
+    return textwrap.wrap(re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace(".", ". "), paragraph), width)

@@ -42,8 +42,9 @@ def plot_bars(names: Sequence[object], panels: Mapping[Any, Sequence[float]]) ->
         bars = axes.barh(range(len(names)), lengths, color=colour, height=0.6)
         unit = "%" if str(measure).endswith("(%)") else ""  # a bare 14 reads as a count
         axes.bar_label(bars, [_number(value) + unit * math.isfinite(value) for value in values], padding=3, color=INK)
-        room = 1.1 + 0.17 * len(panels)  # for the number at the end of the longest bar
-        axes.set(xlabel=_literal(measure), xlim=(min([*lengths, 0]) * room, max([*lengths, 0]) * room or 1))
+        low, high = min([*lengths, 0]), max([*lengths, 0])
+        room = (0.1 + 0.17 * len(panels)) * (high - low)  # for the number at the end of a bar
+        axes.set(xlabel=_literal(measure), xlim=(low - room * (low < 0), high + room * (high > 0) or float(not low)))
         axes.xaxis.set_major_formatter(lambda value, _: _number(value))
         axes.locator_params(
             axis="x", nbins=3 if len(panels) < 3 else 2, integer=all(isinstance(value, int) for value in values)
@@ -64,10 +65,16 @@ def plot_points(groups: Mapping[Any, Mapping[Any, Sequence[float]]], x_label: st
     for points, colour, marker in zip(groups.values(), cycle(SERIES), cycle("os^Dv")):
         across, up = ([point[axis] for point in points.values()] for axis in (0, 1))
         marks.append(axes.scatter(across, up, s=28, color=colour, marker=marker))
-        for name, (x, y) in points.items():
-            axes.annotate(_literal(shorten(name, 30)), (x, y), (5, -3), textcoords="offset points", fontsize=8)
     axes.set(xlabel=_literal(x_label), ylabel=_literal(y_label))
-    axes.margins(0.15, 0.08)
+    axes.margins(0.2, 0.1)
+    axes.autoscale_view()
+    labelled: list[Any] = []
+    for name, point in (pair for points in groups.values() for pair in points.items()):
+        place = axes.transLimits.transform(point)  # as a share of the width and the height
+        is_crowded = any((abs(place - other) < (0.15, 0.05)).all() for other in labelled)
+        offset = (5, -12 if is_crowded else -3)
+        axes.annotate(_literal(shorten(name, 30)), (point[0], point[1]), offset, textcoords="offset points", size=8)
+        labelled.append(place)
     figure.legend(marks, [_literal(name) for name in groups], frameon=False, loc="outside upper center", ncols=4)
     listed = "; ".join(f"{group}: {', '.join(map(str, points))}" for group, points in groups.items())
     return _finish(figure, f"Points on a plane. {listed}.")

@@ -102,7 +102,8 @@ def test_a_result_of_the_wrong_form_gets_a_verdict_and_no_error_from_the_check(i
     for value in junk:
 
         def does_the_work_and_returns_junk(*arguments, value=value):
-            solved(*arguments)
+            if inspect.iscoroutine(work := solved(*arguments)):
+                work.close()
             return value
 
         with pytest.raises(Wrong):

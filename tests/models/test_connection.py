@@ -11,6 +11,17 @@ import helpers
 from tests.models.test_transport import HELLO
 from tests.stand_in import KEY, Reply, StandIn, says
 
+OPENSSL_CONFIG = """
+[req]
+distinguished_name = name
+x509_extensions = extensions
+[name]
+[extensions]
+subjectAltName = IP:127.0.0.1
+basicConstraints = critical, CA:true
+subjectKeyIdentifier = hash
+"""
+
 
 @pytest.fixture(params=["provider", "weather", "serpapi"])
 def fault_at(request, api_provider, live_services, monkeypatch):
@@ -37,8 +48,9 @@ def secure(tmp_path_factory):
     if not shutil.which("openssl"):
         pytest.skip("needs the openssl program, to make a certificate")
     folder = tmp_path_factory.mktemp("tls")
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext"
-    subprocess.run([*command.split(), "subjectAltName=IP:127.0.0.1"], cwd=folder, check=True, capture_output=True)
+    (folder / "config").write_text(OPENSSL_CONFIG)  # on Windows, openssl often cannot find its own
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -config config"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(folder / "cert", folder / "key")
     server = StandIn(tls)
