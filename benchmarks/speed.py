@@ -25,6 +25,7 @@ from helpers.classroom.running import run_notebook
 from helpers.settings import ISOLATED
 
 ROUNDS = 6
+START_PROCESSES = ("07", "15", "17")
 IMPORTS = "import langgraph.graph, langchain_openai, matplotlib.pyplot, ipywidgets"
 
 
@@ -106,7 +107,7 @@ def views() -> None:
 
 
 def lessons() -> None:
-    print("Run All in a fresh kernel, by the clock (target: median 1.5 and worst 3 times the imports, lesson 07 aside)")
+    print("Run All in a fresh kernel, by the clock (target: median 1.5 and worst 3 times the imports; 5 with processes)")
     with tempfile.TemporaryDirectory() as folder:
         baseline = Path(folder, "imports.ipynb")
         nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(IMPORTS)]), baseline)
@@ -117,8 +118,8 @@ def lessons() -> None:
     for (name, ratio), seconds in zip(ratios.items(), times, strict=True):
         print(f"  {name:28} {seconds:6.2f} s   {ratio:.2f}x")
     del ratios[baseline.stem]
-    worst = max(ratio for name, ratio in ratios.items() if not name.startswith("07"))
-    print(f"  median {statistics.median(ratios.values()):.2f}x, worst apart from lesson 07 {worst:.2f}x")
+    worst = max(ratio for name, ratio in ratios.items() if not name.startswith(START_PROCESSES))
+    print(f"  median {statistics.median(ratios.values()):.2f}x, worst that starts no process {worst:.2f}x")
 
 
 if __name__ == "__main__":
