@@ -107,7 +107,7 @@ def views() -> None:
 
 
 def lessons() -> None:
-    print("Run All in a fresh kernel, by the clock (target: median 1.5 and worst 3 times the imports; 5 with processes)")
+    print("Run All in a fresh kernel, by the clock (target: median 1.5, worst 3 times the imports; 5 with processes)")
     with tempfile.TemporaryDirectory() as folder:
         baseline = Path(folder, "imports.ipynb")
         nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(IMPORTS)]), baseline)

@@ -17,7 +17,7 @@ from tests.fixtures import LEGACY_LOCALE
 pytestmark = pytest.mark.install
 LOG = "OFFLINE_TEST_LOG"  # see offline/sitecustomize.py
 FOLDER = "Хуҷанд 7"
-# These show whether the wheel is whole, and works in any locale. The same files from git need only the first.
+# These lessons show whether the wheel is whole, and works in any locale. From git, the first is enough.
 USE_FILES_OR_PROCESSES = ("00", "07", "13", "14", "15", "17")
 
 
