@@ -1,5 +1,6 @@
 """The real `openai` and LangChain clients, set up for the chosen backend."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ from openai import OpenAI
 
 from helpers.models.backends import backend_for, local_model_name
 from helpers.models.embeddings import embed, embedding_settings
+from helpers.models.protocol import Json
 from helpers.models.recordings import Recordings, own_folder, shipped_sets
 from helpers.models.transport import Backend, CourseTransport
 from helpers.settings import Settings, load_settings
@@ -27,8 +29,7 @@ def model_name() -> str:
 def openai_client() -> OpenAI:
     """An `openai.OpenAI` client whose replies come from the chosen backend."""
     settings = load_settings()
-    http = httpx2.Client(transport=CourseTransport(backend_for(settings), embed))
-    return OpenAI(**_CONNECTION, timeout=settings.timeout, http_client=http)
+    return client_on(backend_for(settings), settings.timeout, embed)
 
 
 def chat_model(**options: Any) -> "ChatOpenAI":
@@ -51,8 +52,9 @@ def embedding_model() -> "OpenAIEmbeddings":
     )
 
 
-def client_on(backend: Backend, timeout: float) -> OpenAI:
-    return OpenAI(**_CONNECTION, timeout=timeout, http_client=httpx2.Client(transport=CourseTransport(backend)))
+def client_on(backend: Backend, timeout: float, embeddings: Callable[[Json], Json] | None = None) -> OpenAI:
+    http = httpx2.Client(transport=CourseTransport(backend, embeddings))
+    return OpenAI(**_CONNECTION, timeout=timeout, http_client=http)
 
 
 def model_on(backend: Backend, **options: Any) -> "ChatOpenAI":

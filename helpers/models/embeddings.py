@@ -12,7 +12,7 @@ from helpers.models.backends import RECORD_INTO
 from helpers.models.live import LiveBackend, Unreachable
 from helpers.models.protocol import Json, ModelError, embedding_reply
 from helpers.models.quoting import quote
-from helpers.models.recordings import FORMAT, SHIPPED, NoRecording
+from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, name_for, reading
 from helpers.settings import EMBEDDING_MODEL, Settings, folders_to_search, load_embedding_settings
 
 
@@ -38,22 +38,17 @@ def embed(request: Json) -> Json:
 
 
 def file_name(text: str) -> str:
-    words = "-".join(re.findall("[a-z0-9]+", text.lower()))[:36].strip("-") or "text"
-    return f"{words}-{hashlib.sha256(json.dumps(text).encode()).hexdigest()[:10]}.json"
+    key = hashlib.sha256(json.dumps(text).encode()).hexdigest()
+    return name_for(re.findall("[a-z0-9]+", text.lower()), key, "text")
 
 
 def _recorded(text: str) -> Json | None:
     folders = [*(folder / "recordings" for folder in folders_to_search()), SHIPPED]
     for path in (folder / EMBEDDING_MODEL / file_name(text) for folder in folders):
         if path.is_file():
-            try:
-                stored = json.loads(path.read_bytes())
-                if stored["format"] != FORMAT:
-                    raise ModelError(f"The recording {path} is from a newer version of the course. Update the course.")
+            with reading(path) as stored:
                 if stored["request"]["input"] == [text] and stored["reply"]["data"][0]["embedding"]:
                     return dict(stored["reply"])
-            except (ValueError, LookupError, TypeError):
-                raise ModelError(f"The recording {path} is damaged. Restore it, or remove it.") from None
     return None
 
 

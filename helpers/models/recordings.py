@@ -5,6 +5,8 @@ import json
 import os
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
@@ -106,13 +108,17 @@ def shipped_sets(model: str) -> list[Path]:
     return [SHIPPED / name for name in RECORDED_MODELS[RECORDED_MODELS.index(model) :]]
 
 
+def name_for(words: list[str], key: str, fallback: str) -> str:
+    return f"{'-'.join(words)[:36].strip('-') or fallback}-{key[:10]}.json"
+
+
 def save(recording: Recording, folder: Path, server: str = "") -> Recording:
     """Keep a recording, and return the one that will be played back.
 
     If another notebook has saved this request meanwhile, its reply stays: later recordings hold its words.
     """
     key = key_of(recording.request)
-    path = folder / f"{'-'.join(_question(recording.request, '[a-z0-9]+'))[:36].strip('-') or 'reply'}-{key[:10]}.json"
+    path = folder / name_for(_question(recording.request, "[a-z0-9]+"), key, "reply")
     stored = {
         "format": FORMAT,
         "model": recording.reply.get("model"),
@@ -162,13 +168,20 @@ class Recordings:
 
 @cache
 def _read(path: Path, modified: int) -> tuple[str, Recording]:
+    with reading(path) as stored:
+        if not stored["reply"]["choices"][0]["message"]:
+            raise ValueError("no reply")
+        return key_of(stored["request"]), Recording(stored["request"], stored["reply"], stored["seconds"])
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Json]:
+    """What a recording's file holds. A part that the block finds missing or malformed means that it is damaged."""
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:
             raise ModelError(f"The recording {path} is from a newer version of the course. Update the course.")
-        if not stored["reply"]["choices"][0]["message"]:
-            raise ValueError("no reply")
-        return key_of(stored["request"]), Recording(stored["request"], stored["reply"], stored["seconds"])
+        yield stored
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ModelError(f"The recording {path} is damaged. Restore it, or remove it and record again.") from None
 

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 from helpers.models.backends import backend_for
 from helpers.models.calls import ModelCall, report
@@ -12,8 +13,6 @@ from helpers.models.embeddings import embed
 from helpers.models.local.server import Handler, ModelServer
 from helpers.models.protocol import Json, text_of
 from helpers.settings import load_settings
-
-_running: list[ModelServer] = []
 
 
 @dataclass(frozen=True)
@@ -25,13 +24,18 @@ class ModelAddress:
 
 def model_address() -> ModelAddress:
     """An OpenAI-compatible server on loopback, with replies from the chosen backend. It ends with this process."""
-    if not _running:
-        _running.append(ModelServer(("127.0.0.1", 0), _QuietHandler))
-        _running[0].key = secrets.token_urlsafe(24)  # a paid provider may be behind it, on a shared computer
-        threading.Thread(target=_running[0].serve_forever, daemon=True).start()
-    server = _running[0]
-    server.chat, server.embed = _Relay(), embed
+    server = _server()
+    server.chat = _Relay()
     return ModelAddress(f"http://127.0.0.1:{server.server_port}/v1", server.chat.name, server.key)
+
+
+@cache
+def _server() -> ModelServer:
+    server = ModelServer(("127.0.0.1", 0), _QuietHandler)
+    server.key = secrets.token_urlsafe(24)  # a paid provider may be behind it, on a shared computer
+    server.embed = embed
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
 
 
 class _Relay:

@@ -44,7 +44,8 @@ def plot_bars(names: Sequence[object], panels: Mapping[Any, Sequence[float]]) ->
         axes.bar_label(bars, [_number(value) + unit * math.isfinite(value) for value in values], padding=3, color=INK)
         low, high = min([*lengths, 0]), max([*lengths, 0])
         room = (0.1 + 0.17 * len(panels)) * (high - low)  # for the number at the end of a bar
-        axes.set(xlabel=_literal(measure), xlim=(low - room * (low < 0), high + room * (high > 0) or float(not low)))
+        ends = (low and low - room, high and high + room) if room else (0, 1)
+        axes.set(xlabel=_literal(measure), xlim=ends)
         axes.xaxis.set_major_formatter(lambda value, _: _number(value))
         axes.locator_params(
             axis="x", nbins=3 if len(panels) < 3 else 2, integer=all(isinstance(value, int) for value in values)
