@@ -38,6 +38,8 @@ def test_a_fresh_install_is_healthy(tmp_path):
     assert status == 0, output
     assert all(f"ok {name} " in output for name in doctor.CHECKS)
     assert "Tashkent" in output.partition("recorded reply:")[2].partition("ok Tools")[0]
+    model = output.partition("backend recorded, model ")[2].partition(",")[0]
+    assert f'use_recordings(\\"{model}\\")' in sources.lessons()[0].read_text("utf-8")
 
 
 def test_a_library_changed_by_hand_is_named_with_the_command_that_mends_it(examine, lock):
