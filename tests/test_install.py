@@ -19,6 +19,7 @@ LOG = "OFFLINE_TEST_LOG"  # see offline/sitecustomize.py
 FOLDER = "Хуҷанд 7"
 # These lessons show whether the wheel is whole, and works in any locale. From git, the first is enough.
 USE_FILES_OR_PROCESSES = ("00", "07", "13", "14", "15", "17")
+PRIVATE = (".env", "travel_agent.sqlite")  # what running the starter leaves in a checkout
 
 
 def run(*command, cwd, **environment):
@@ -30,7 +31,7 @@ def run(*command, cwd, **environment):
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """The checkout as it is now, committed to a repository of its own."""
+    """The checkout as it is now, committed to a repository of its own, and then used."""
     folder = tmp_path_factory.mktemp("repository")
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=sources.ROOT)
     for name in names.split("\0"):
@@ -41,6 +42,8 @@ def repository(tmp_path_factory):
     run("git", "add", ".", cwd=folder)
     author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
     run("git", *author, "commit", "-m", "The course", cwd=folder)
+    for name in PRIVATE:
+        (folder / "notebooks" / "travel_agent" / name).write_text("private")
     return folder
 
 
@@ -60,6 +63,7 @@ def test_an_installed_course_hands_out_lessons_that_run(source, repository, prog
         run(*pip, "wheel", "--no-deps", repository, cwd=tmp_path)
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{repository.as_uri()}"
     run(*pip, "install", "--prefer-binary", "--constraint", repository / "requirements.txt", package, cwd=tmp_path)
+    assert [path for name in PRIVATE for path in programs.parent.glob(f"**/site-packages/helpers/**/{name}")] == []
 
     locale = LEGACY_LOCALE if source == "wheel" else {}
     run(programs / "agent-course", "copy", FOLDER, cwd=tmp_path, **locale)
