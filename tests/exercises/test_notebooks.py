@@ -1,6 +1,7 @@
 """The exercise notebooks, their hints and their quizzes, across the course."""
 
 import re
+import tempfile
 from itertools import islice
 
 import nbformat
@@ -12,7 +13,7 @@ import helpers
 from helpers.classroom import sources
 from helpers.classroom.running import run_notebook
 from helpers.exercises.generate import without_solutions
-from helpers.exercises.registry import LESSONS, all_exercises, exercises_of, questions_of
+from helpers.exercises.registry import LESSONS, all_exercises, questions_of
 from helpers.exercises.source import cells_of, text_of
 from helpers.settings import ISOLATED
 
@@ -35,11 +36,17 @@ def test_the_exercises_are_generated_from_the_solutions(path):
     assert generated.read_text("utf-8") == without_solutions(path), "Run `agent-course build`."
 
 
-@each(sources.exercises())
-def test_an_untouched_notebook_runs_and_nothing_in_it_is_attempted(path):
-    outputs = [output for cell in run_notebook(path, ISOLATED).cells for output in cell.get("outputs", [])]
+def test_the_untouched_notebooks_run_and_nothing_in_them_is_attempted(tmp_path):
+    """One kernel serves them all, to import once. Each one's solutions run in a kernel of their own."""
+    notebook = nbformat.v4.new_notebook()
+    for path in sources.exercises():
+        afresh = f"%reset -f\n__import__('os').chdir({tempfile.mkdtemp(dir=tmp_path)!r})"
+        code = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
+        notebook.cells += map(nbformat.v4.new_code_cell, [afresh, *code])
+    nbformat.write(notebook, tmp_path / "all.ipynb")
+    outputs = [output for cell in run_notebook(tmp_path / "all.ipynb", ISOLATED).cells for output in cell.outputs]
     text = "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
-    assert re.findall(r"^(\d\d\.\d+) Not attempted", text, re.MULTILINE) == list(exercises_of(path.name[:2]))
+    assert re.findall(r"^(\d\d\.\d+) Not attempted", text, re.MULTILINE) == list(EXERCISES)
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
 
