@@ -10,6 +10,7 @@ import hashlib
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -83,9 +84,15 @@ def run_tests(pytest_arguments: "list[str]") -> int:
     os.chdir(ROOT)
     if pytest_arguments:
         return run("pytest", *pytest_arguments)
-    tests = ["pytest", "-n", "logical", "--maxprocesses=4", "--dist=loadscope"]  # a notebook's cells stay together
-    checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], tests]
-    return int(any([run(*check) for check in checks]))  # noqa: C419  (run them all, even after one fails)
+    linters = ["ruff check", "ruff format --check", "mypy"]
+    with ThreadPoolExecutor(1) as meanwhile:
+        runs = {linter: meanwhile.submit(run, *linter.split()) for linter in linters}
+        # loadscope keeps a notebook's cells together.
+        status = run("pytest", "-n", "logical", "--maxprocesses=4", "--dist=loadscope")
+    failed = [linter for linter in linters if runs[linter].result()]
+    if failed:
+        print("FAILED, with the details further up: " + ", ".join(failed))
+    return int(bool(status or failed))
 
 
 def main(arguments: "list[str]") -> int:

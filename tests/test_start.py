@@ -78,12 +78,12 @@ def test_an_extra_is_installed_once_when_it_is_first_needed(commands, arguments,
     assert installs() == 1
 
 
-def test_one_failed_check_fails_the_tests_and_the_others_still_run(commands, monkeypatch):
-    monkeypatch.setattr(
-        start, "run", lambda *arguments: commands.append(arguments[0]) or arguments == ("ruff", "check")
-    )
-    assert start.run_tests([]) == 1
-    assert commands == ["ruff", "ruff", "mypy", "pytest"]
+@pytest.mark.parametrize("failing", ["ruff", "mypy", "pytest", None])
+def test_one_failed_check_fails_the_tests_and_the_others_still_run(failing, commands, monkeypatch, capsys):
+    monkeypatch.setattr(start, "run", lambda tool, *options: commands.append(tool) or tool == failing)
+    assert start.run_tests([]) == (failing is not None)
+    assert sorted(commands) == ["mypy", "pytest", "ruff", "ruff"]
+    assert ("mypy" in capsys.readouterr().out) == (failing == "mypy")
 
 
 def test_an_old_python_is_told_before_anything_is_installed(commands, monkeypatch):
