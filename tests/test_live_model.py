@@ -28,9 +28,9 @@ ORDER = {"type": "object", "properties": {"room": ROOMS, "meal": {"enum": ["plov
 ORDER_TOOL = {"type": "function", "function": {"name": "order", "parameters": ORDER}}
 
 
-def fetched(model):
+def fetched(download, *arguments):
     try:
-        return weights.ensure_model(model)
+        return download(*arguments)
     except weights.DownloadError as refusal:
         pytest.skip(f"THE LOCAL MODEL WAS NOT TESTED. {refusal}")  # .ci/run looks for these words
 
@@ -52,7 +52,7 @@ def serving(*options):
 def tiny_server(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COURSE_MODEL_DIR", str(tmp_path_factory.mktemp("model")))
-        path = fetched(TINY)
+        path = fetched(weights.ensure_model, TINY)
     with serving("--gguf", str(path)) as url, openai.OpenAI(base_url=url, api_key="none", max_retries=0) as client:
         yield client
 
@@ -113,10 +113,7 @@ def test_a_file_that_is_no_model_is_named(tmp_path):
 
 
 def test_the_served_embeddings_are_the_recorded_ones_and_a_long_text_is_refused(tiny_server):
-    try:
-        weights.ensure_embedding_model()
-    except weights.DownloadError as refusal:
-        pytest.skip(f"THE LOCAL MODEL WAS NOT TESTED. {refusal}")
+    fetched(weights.ensure_embedding_model)
     texts = ["Can my puppy come along?", "I do not eat meat."]
     served = tiny_server.embeddings.create(model="any", input=[*texts, "Хива"]).data
     for item, recorded in zip(served, helpers.embedding_model().embed_documents(texts), strict=False):
@@ -139,7 +136,7 @@ def phone_of(guide: str) -> str:
 
 
 def test_the_courses_model_uses_one_result_in_the_next_call(monkeypatch):
-    fetched(weights.DEFAULT)
+    fetched(weights.ensure_model, weights.DEFAULT)
     with serving() as url, helpers.watch() as seen:
         for name, value in {"COURSE_BACKEND": "api", "OPENAI_BASE_URL": url, "OPENAI_MODEL": LOCAL_MODEL}.items():
             monkeypatch.setenv(name, value)

@@ -18,6 +18,7 @@ QUESTION = [
     {"role": "system", "content": "You are a travel assistant. Answer in one or two sentences."},
     {"role": "user", "content": "What is the capital of Uzbekistan?"},
 ]
+TEXT_TO_EMBED = "Can my puppy come along?"  # recorded for lesson 13
 _WEATHER = "Get the current weather in one city."
 _CITY = {
     "type": "object",
@@ -151,6 +152,19 @@ def _check_city(text: str) -> None:
     raise CourseError(f"The model did not keep to the schema, and wrote: {text[:80]!r}")
 
 
+def check_embeddings() -> str:
+    from helpers.models.clients import embedding_model
+    from helpers.models.embeddings import embedding_settings
+
+    settings = embedding_settings()
+    source = {
+        "recorded": "recorded",
+        "local": "recorded. Any other text needs `python start.py serve`, or api and OPENAI_EMBEDDING_MODEL",
+        "api": "from the provider",
+    }[settings.backend]
+    return f"{len(embedding_model().embed_query(TEXT_TO_EMBED))} numbers of {settings.model}, {source}"
+
+
 def check_tools() -> str:
     from helpers.tools.search import internet_search
     from helpers.tools.weather import get_weather
@@ -167,6 +181,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Kernel": check_kernel,
     "Settings": check_settings,
     "Model": check_model,
+    "Vectors": check_embeddings,
     "Tools": check_tools,
 }
 

@@ -152,6 +152,20 @@ def test_a_providers_fault_is_told(examine, api_provider, monkeypatch, reply, me
     assert message in output.partition("FAULT Model")[2]
 
 
+def test_the_provider_is_asked_for_a_vector_only_when_it_has_a_model_for_them(examine, api_provider, monkeypatch):
+    api_provider.will_send(*ABLE)
+    assert "ok Vectors 384 numbers of all-MiniLM-L6-v2, recorded. Any other text needs" in examine()[1]
+
+    monkeypatch.setenv("OPENAI_EMBEDDING_MODEL", "big-embedder")
+    api_provider.will_send(*ABLE, Reply({"data": [{"index": 0, "embedding": [0.6, 0.8]}]}))
+    assert "ok Vectors 2 numbers of big-embedder, from the provider" in examine()[1]
+
+    api_provider.will_send(*ABLE, Reply("No such model", 404))
+    status, output = examine()
+    assert (status, output.count("FAULT")) == (1, 1)
+    assert "OPENAI_EMBEDDING_MODEL" in output.partition("FAULT Vectors")[2]
+
+
 def test_a_recording_does_not_hide_that_the_local_model_is_down(examine, stand_in, learner_folder, monkeypatch):
     stand_in.stop()
     monkeypatch.setenv("COURSE_MODEL_DIR", str(learner_folder))
