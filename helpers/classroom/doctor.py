@@ -11,7 +11,7 @@ from typing import Any
 from packaging.requirements import Requirement
 
 from helpers.classroom import sources
-from helpers.errors import CourseError
+from helpers.errors import CourseError, check_loads
 
 # Lesson 01 asks the same, so the recorded backend has a reply to it.
 QUESTION = [
@@ -39,6 +39,7 @@ def check_packages() -> str:
     if faults := [fault for pin in needed if (fault := _mismatch(pin))]:
         listed = "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
         raise CourseError(f'{listed}.\nRun: "{sys.executable}" -m pip install -r "{sources.LOCK}"')
+    check_loads("numexpr")
     return f"all {len(needed)} are the tested versions"
 
 

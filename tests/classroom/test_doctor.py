@@ -53,6 +53,13 @@ def test_a_library_changed_by_hand_is_named_with_the_command_that_mends_it(exami
     assert "ok Model" in output
 
 
+def test_a_library_that_is_there_and_does_not_load_is_named(examine, monkeypatch):
+    monkeypatch.setitem(sys.modules, "numexpr", None)
+    status, output = examine()
+    assert status == 1
+    assert "Visual C++ Redistributable" in output.partition("FAULT Packages numexpr does not load")[2]
+
+
 def register_kernel(folder, monkeypatch, *argv):
     spec = folder / "kernels" / "python3" / "kernel.json"
     spec.parent.mkdir(parents=True)

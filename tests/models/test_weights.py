@@ -1,13 +1,15 @@
 """Fetching and converting, with no download. `test_live_model.py` converts and runs a real model."""
 
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from helpers.models.local import weights
+from helpers.errors import CourseError
+from helpers.models.local import server, weights
 
 TINY = replace(weights.DEFAULT, download_gigabytes=0, converted_gigabytes=0)
 
@@ -36,6 +38,14 @@ def test_a_broken_download_is_tried_again_and_a_finished_model_is_not(hub, monke
     assert weights.ensure_model(TINY).exists()
     monkeypatch.setattr(hub, "snapshot_download", lambda *_, **options: 1 / 0)
     assert weights.ensure_model(TINY).exists()
+
+
+def test_nothing_is_downloaded_for_an_engine_that_does_not_load(monkeypatch):
+    monkeypatch.setattr(weights, "extra_is_installed", lambda: True)
+    monkeypatch.setattr(weights, "ensure_model", lambda: pytest.fail("The download began."))
+    monkeypatch.setitem(sys.modules, "xllamacpp", None)
+    with pytest.raises(CourseError, match="(?s)xllamacpp does not load.*Redistributable"):
+        server.serve_forever("127.0.0.1", 0)
 
 
 def test_a_model_that_an_earlier_release_converted_serves_until_the_new_one_is_there(tmp_path):

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Protocol
 
-from helpers.errors import CourseError
+from helpers.errors import CourseError, check_loads
 from helpers.models import protocol
 from helpers.models.local import weights
 from helpers.models.local.chat import LocalChat
@@ -117,8 +117,9 @@ def serve_forever(host: str, port: int, gguf: Path | None = None) -> None:
             "The local model needs the `local` extra. Run `python start.py serve`, or install the course "
             'from its folder with: pip install ".[local]"'
         )
+    check_loads("xllamacpp")  # this and the port come before the download, so that a fault is known at once
     try:
-        server = ModelServer((host, port), Handler)  # before the download, so that a busy port is known at once
+        server = ModelServer((host, port), Handler)
     except OSError as error:
         raise CourseError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port.") from None
     with server:
