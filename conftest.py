@@ -17,7 +17,7 @@ MAY_DOWNLOAD = {"install", "live"}
 # A picture's pixels and width depend on the machine's fonts. Its alt text is still compared.
 SANITISE = {r'<img src="data:image/png;base64,[A-Za-z0-9+/=]+" width="\d+"': "<img"}
 
-pytest_plugins = ["pytester", "tests.fixtures"]
+pytest_plugins = ["pytester", "tests.fixtures", "tests.savers"]
 collect_ignore = ["notebooks/exercises"]  # generated with no outputs, so there is nothing to compare
 collect_ignore += ["notebooks/travel_agent", "tests/starter"]  # the starter has its own environment: see .ci/run
 scratch = tempfile.TemporaryDirectory(prefix="course-tests-", ignore_cleanup_errors=True)

@@ -18,16 +18,16 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import nbformat
 import psutil
 
-from helpers.classroom import sources
+from helpers.classroom import course_files
 from helpers.classroom.grading.batch import cores
 from helpers.exercises.registry import all_exercises
-from helpers.exercises.source import source_of
+from helpers.exercises.solutions import source_of
 
 
 def make_class(download: Path, lesson: str, size: int) -> dict[str, int]:
     """Each learner solves about three exercises in four, and leaves the rest. Returns the scores that they earn."""
-    [blank] = [path for path in sources.exercises() if path.name.startswith(lesson)]
-    [solved] = [path for path in sources.solutions() if path.name.startswith(lesson)]
+    [blank] = [path for path in course_files.exercises() if path.name.startswith(lesson)]
+    [solved] = [path for path in course_files.solutions() if path.name.startswith(lesson)]
     exercises = [exercise for exercise in all_exercises().values() if exercise.lesson == lesson]
     chance, scores = random.Random(0), {}
     for number in range(size):
@@ -85,7 +85,7 @@ def children_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sizes", nargs="*", type=int, default=[30, 300])
-    parser.add_argument("--lesson", default="03", choices=[path.name[:2] for path in sources.exercises()])
+    parser.add_argument("--lesson", default="03", choices=[path.name[:2] for path in course_files.exercises()])
     arguments = parser.parse_args()
     print(f"Lesson {arguments.lesson}, {cores()} cores\n")
     print("| Hand-ins | Marked as expected | Wall (s) | CPU (s) | CPU each (s) | Marker (MB) | With kernels (MB) |")

@@ -20,8 +20,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 import helpers
-from helpers.classroom import sources
-from helpers.classroom.running import run_notebook
+from helpers.classroom import course_files
+from helpers.classroom.kernels import run_notebook
 from helpers.settings import ISOLATED
 
 ROUNDS = 6
@@ -111,7 +111,7 @@ def lessons() -> None:
     with tempfile.TemporaryDirectory() as folder:
         baseline = Path(folder, "imports.ipynb")
         nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(IMPORTS)]), baseline)
-        paths = [baseline, *sources.lessons()]
+        paths = [baseline, *course_files.lessons()]
         jobs = [partial(run_notebook, path, ISOLATED) for path in paths]
         times = medians(*jobs, repeats=3, clock=time.perf_counter)
     ratios = {path.stem: seconds / times[0] for path, seconds in zip(paths, times, strict=True)}

@@ -1,10 +1,10 @@
 # The public names. Editors read this file, and __init__.py reads it to load each name on first use.
 from helpers.agents.agent import build_agent as build_agent
-from helpers.agents.branches import fork as fork
-from helpers.agents.branches import thread as thread
-from helpers.agents.conversation import mend as mend
+from helpers.agents.fork import fork as fork
+from helpers.agents.fork import thread as thread
 from helpers.agents.limits import Limits as Limits
 from helpers.agents.limits import Prices as Prices
+from helpers.agents.safety.history import mend as mend
 from helpers.errors import CourseError as CourseError
 from helpers.evaluation import Task as Task
 from helpers.evaluation import evaluate as evaluate
@@ -39,7 +39,6 @@ from helpers.tools.samples import starter_project as starter_project
 from helpers.tools.search import internet_search as internet_search
 from helpers.tools.search import read_page as read_page
 from helpers.tools.weather import get_weather as get_weather
-from helpers.views.charts import draw_chart as draw_chart
 from helpers.views.checkpoints import draw_checkpoints as draw_checkpoints
 from helpers.views.course_map import course_map as course_map
 from helpers.views.graphs import draw_graph as draw_graph
@@ -55,6 +54,7 @@ from helpers.views.plots import plot_rounds as plot_rounds
 from helpers.views.plots import plot_timeline as plot_timeline
 from helpers.views.scores import plot_scores as plot_scores
 from helpers.views.scores import show_failures as show_failures
+from helpers.views.statecharts import draw_chart as draw_chart
 from helpers.views.steps import show_steps as show_steps
 from helpers.views.tables import show_table as show_table
 from helpers.views.widgets import approval_buttons as approval_buttons

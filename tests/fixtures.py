@@ -42,7 +42,7 @@ def api_provider(stand_in, monkeypatch):
     for name, value in (settings | {"COURSE_BACKEND": "api"}).items():
         monkeypatch.setenv(name, value)
     stand_in.waits = []
-    monkeypatch.setattr("helpers.models.live.sleep", stand_in.waits.append)
+    monkeypatch.setattr("helpers.models.providers.live.sleep", stand_in.waits.append)
     return stand_in
 
 
@@ -51,9 +51,9 @@ def live_services(monkeypatch):
     """Live tools, with one stand-in for Open-Meteo, Wikipedia and SerpApi."""
     server = StandIn()
     monkeypatch.setenv("COURSE_TOOLS", "live")
-    monkeypatch.setattr("helpers.tools.open_meteo.GEOCODER", f"{server.url}/v1/search")
-    monkeypatch.setattr("helpers.tools.open_meteo.FORECAST", f"{server.url}/v1/forecast")
-    monkeypatch.setattr("helpers.tools.wikipedia.API", server.url + "/{language}/w/api.php")
+    monkeypatch.setattr("helpers.tools.web.open_meteo.GEOCODER", f"{server.url}/v1/search")
+    monkeypatch.setattr("helpers.tools.web.open_meteo.FORECAST", f"{server.url}/v1/forecast")
+    monkeypatch.setattr("helpers.tools.web.wikipedia.API", server.url + "/{language}/w/api.php")
     monkeypatch.setattr("serpapi.Client.BASE_DOMAIN", server.url)
     yield server
     server.stop()

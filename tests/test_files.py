@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from helpers.classroom import files as older_home
 from helpers.files import write_whole
 
 
@@ -20,5 +19,5 @@ def test_two_writers_leave_one_whole_file(tmp_path):
 def test_a_failed_write_leaves_nothing_behind(tmp_path):
     (tmp_path / "folder").mkdir()
     with pytest.raises(OSError):
-        older_home.write_whole(tmp_path / "folder", b"text")
+        write_whole(tmp_path / "folder", b"text")
     assert [path.name for path in tmp_path.iterdir()] == ["folder"]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletionChunk
 
-from helpers.models.local.engine import Engine
-from helpers.models.local.weights import DEFAULT, Model
-from helpers.models.protocol import Json
+from helpers.model_server.engine import Engine
+from helpers.model_server.weights import DEFAULT, Model
+from helpers.protocol.messages import Json
 
 SMOLLM2 = "SmolLM2-1.7B-Instruct"
 MODELS = {

@@ -19,10 +19,10 @@ from benchmarks.local_model.conversations import Conversation
 from benchmarks.local_model.held_out import HELD_OUT
 from benchmarks.local_model.rivals import MODELS, in_own_format
 from benchmarks.local_model.tuning import TUNING
-from helpers.models.local import weights
-from helpers.models.local.chat import LocalChat
-from helpers.models.local.engine import Engine
-from helpers.models.protocol import Json, text_of
+from helpers.model_server import weights
+from helpers.model_server.chat import LocalChat
+from helpers.model_server.engine import Engine
+from helpers.protocol.messages import Json, text_of
 
 SYSTEM = {"role": "system", "content": "You are a helpful assistant. Answer in one or two sentences."}
 MAX_ROUNDS = 4

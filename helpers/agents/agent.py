@@ -12,11 +12,11 @@ from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer, Overwrite, Send
 
 from helpers.agents.approval import review_calls
-from helpers.agents.conversation import AgentState, unanswered_calls, valid_text, with_ids
 from helpers.agents.limits import Limits
-from helpers.agents.model_step import ModelStep
-from helpers.agents.threads import BadInput, GuardedGraph
-from helpers.agents.tool_runner import ToolRunner
+from helpers.agents.safety.guarded_graph import BadInput, GuardedGraph
+from helpers.agents.safety.history import AgentState, unanswered_calls, valid_text, with_ids
+from helpers.agents.safety.model_step import ModelStep
+from helpers.agents.safety.tool_runner import ToolRunner
 
 
 def build_agent(

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.messages import AnyMessage
 from langgraph.types import interrupt
 
-from helpers.agents.conversation import error_result, is_json, last_reply, unanswered_calls
-from helpers.agents.results import log
+from helpers.agents.safety.history import error_result, is_json, last_reply, unanswered_calls
+from helpers.agents.safety.tool_results import log
 
 HOW_TO_ANSWER = 'Resume with "approve", "reject", {"reject": "a reason"} or {"edit": {the new arguments, as JSON}}.'
 # Told only that a call was "rejected" or "not run", the local model reports that it succeeded.

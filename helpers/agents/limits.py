@@ -10,7 +10,7 @@ from time import perf_counter
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 from langchain_core.messages.utils import count_tokens_approximately
 
-from helpers.agents.conversation import this_turn
+from helpers.agents.safety.history import this_turn
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from helpers.classroom import sources
-from helpers.classroom.copying import Selection, copy_course, own_copy
+from helpers.classroom import course_files
+from helpers.classroom.handouts.copying import Selection, copy_course, own_copy
 from helpers.errors import CourseError
 
 app = typer.Typer(help="From LLM to Agent.", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -40,7 +40,7 @@ def copy(folder: Path, lessons: Lessons = None, solutions: Solutions = None) -> 
 
 
 def _selection(lessons: str | None, solutions: bool | None = None) -> Selection:
-    return Selection(None if lessons is None else sources.choose_lessons(lessons), solutions)
+    return Selection(None if lessons is None else course_files.choose_lessons(lessons), solutions)
 
 
 def _copy(folder: Path, selection: Selection | None) -> None:
@@ -72,7 +72,7 @@ def serve(
     gguf: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Serve this chat model.")] = None,
 ) -> None:
     """Serve the local model with the OpenAI chat protocol. The first run downloads it, unless you give --gguf."""
-    from helpers.models.local.server import serve_forever
+    from helpers.protocol.http_server import serve_forever
     from helpers.settings import LOCAL_PORT
 
     with suppress(KeyboardInterrupt):
@@ -89,9 +89,9 @@ def record(
     """Run notebooks on a live model, and save each reply that has no recording yet."""
     from helpers.classroom import authoring
 
-    if into is None and not sources.IS_CHECKOUT:
+    if into is None and not course_files.IS_CHECKOUT:
         into = Path("recordings")  # an installed package is no place for a user's files
-    for path in notebooks or sources.lessons():
+    for path in notebooks or course_files.lessons():
         print(f"{path.name}: {authoring.record(path, into)} new recording(s)", flush=True)
 
 
@@ -102,13 +102,13 @@ def build(
     """For authors: store the outputs of lessons and solutions, and generate the exercises from the solutions."""
     from helpers.classroom import authoring
 
-    if not (notebooks or sources.IS_CHECKOUT):
+    if not (notebooks or course_files.IS_CHECKOUT):
         raise CourseError("Name the notebooks, or run this in a checkout of the course.")
-    chosen = notebooks or sources.lessons() + sources.solutions()
+    chosen = notebooks or course_files.lessons() + course_files.solutions()
     for path in chosen:
         authoring.build(path)
         print(f"{path}: built", flush=True)
-    if sources.IS_CHECKOUT and any(path.resolve() in sources.solutions() for path in chosen):
+    if course_files.IS_CHECKOUT and any(path.resolve() in course_files.solutions() for path in chosen):
         from helpers.exercises.generate import write_exercises
 
         write_exercises()
@@ -120,7 +120,7 @@ def export(
     folder: Annotated[Path, typer.Argument(file_okay=False)], lessons: Lessons = None, solutions: Solutions = None
 ) -> None:
     """For teachers: write the course to FOLDER as web pages and slides that need no network."""
-    from helpers.classroom.exporting import export_course
+    from helpers.classroom.site.exporting import export_course
 
     count = export_course(folder, _selection(lessons, solutions))
     print(f"Wrote {count} pages. Open {folder / 'index.html'} in a browser.")
@@ -133,7 +133,7 @@ def pack(
     python: Annotated[str, typer.Option(help="The learners' Python: 3.11, 3.12 or 3.13.")],
 ) -> None:
     """For teachers: put the course and its libraries in FOLDER, to install with no internet."""
-    from helpers.classroom import packing
+    from helpers.classroom.handouts import packing
 
     packing.pack(folder, system.lower(), python)
     print(f"Copy {folder} to each computer, and run `python start.py` in it.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from helpers.classroom import sources
+from helpers.classroom import course_files
 from helpers.errors import CourseError, check_loads
 
 # Lesson 01 asks the same, so the recorded backend has a reply to it.
@@ -34,11 +34,11 @@ def check_python() -> str:
 
 
 def check_packages() -> str:
-    pins = [Requirement(line) for line in sources.LOCK.read_text("utf-8").splitlines() if line and line[0] != "#"]
+    pins = [Requirement(line) for line in course_files.LOCK.read_text("utf-8").splitlines() if line and line[0] != "#"]
     needed = [pin for pin in pins if not pin.marker or pin.marker.evaluate()]
     if faults := [fault for pin in needed if (fault := _mismatch(pin))]:
         listed = "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if faults[5:] else "")
-        raise CourseError(f'{listed}.\nRun: "{sys.executable}" -m pip install -r "{sources.LOCK}"')
+        raise CourseError(f'{listed}.\nRun: "{sys.executable}" -m pip install -r "{course_files.LOCK}"')
     check_loads("numexpr")
     return f"all {len(needed)} are the tested versions"
 
@@ -55,7 +55,7 @@ def check_kernel() -> str:
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
-    from helpers.classroom.running import kernel_options
+    from helpers.classroom.kernels import kernel_options
 
     fix = f'Run: "{sys.executable}" -m ipykernel install --sys-prefix'
     as_lab_would = kernel_options() | {"kernel_spec_manager": KernelSpecManager()}

@@ -6,8 +6,8 @@ from typing import Any
 
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
 
-from helpers.classroom import sources
-from helpers.classroom.running import ENCRYPTION, WIDGET
+from helpers.classroom import course_files
+from helpers.classroom.kernels import ENCRYPTION, WIDGET
 
 DEFAULTS = Path(__file__).with_name("jupyter")
 RUN_AGAIN = "This is a saved view. Run the cell to make it live again."
@@ -37,7 +37,7 @@ def launch(folder: Path, port: int, browser: bool) -> None:
     from jupyterlab.labapp import LabApp
 
     os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, [os.getenv("JUPYTER_CONFIG_PATH"), str(DEFAULTS)]))
-    first = min((path.name for path in sources.lessons() if (folder / path.name).exists()), default="")
+    first = min((path.name for path in course_files.lessons() if (folder / path.name).exists()), default="")
     options = {
         "ServerApp.root_dir": folder.resolve(),
         "ServerApp.ip": "127.0.0.1",

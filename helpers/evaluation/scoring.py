@@ -9,14 +9,14 @@ from uuid import uuid4
 
 import openai
 
-from helpers.agents.locks import refuse_on_own_loop
+from helpers.agents.safety.locks import refuse_on_own_loop
 from helpers.errors import CourseError
 from helpers.evaluation.observing import ToolRun, observing
 from helpers.evaluation.phrases import holds
 from helpers.models.calls import watch
 from helpers.settings import SettingsError
+from helpers.timeouts import OutOfTime, awaited, within
 from helpers.views.scores import with_progress
-from helpers.waiting import OutOfTime, awaited, within
 
 _AGENTS_NOTE = re.compile(r"\[The agent stopped because .*?(?:Its last result was: (.*))?\]\s*$", re.DOTALL)
 

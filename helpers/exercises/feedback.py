@@ -10,7 +10,7 @@ from helpers.exercises.cards import card, columns, paragraph, verbatim
 from helpers.exercises.marking import Result, mark
 from helpers.exercises.progress import record_solved
 from helpers.exercises.registry import WARM_UP, find
-from helpers.exercises.source import source_of
+from helpers.exercises.solutions import source_of
 from helpers.views.view import BLUE, GREEN, GREY, ORANGE, PURPLE, View
 
 _LOOKS = {

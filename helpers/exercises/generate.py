@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from helpers.exercises.source import SOLUTIONS, has_tag, starter_code, text_of
+from helpers.exercises.solutions import SOLUTIONS, has_tag, starter_code, text_of
 
 HOW_TO = """\
 Run the set-up cell, just below, first. In each exercise, replace every `...` or mend the code. Run your cell, then \

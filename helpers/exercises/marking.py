@@ -14,8 +14,8 @@ from pydantic import ValidationError
 
 from helpers.exercises.exercise import Unfinished, Wrong
 from helpers.exercises.registry import find
-from helpers.exercises.source import source_of
-from helpers.exercises.stopping import Printed, run_limited
+from helpers.exercises.solutions import source_of
+from helpers.exercises.time_limit import Printed, run_limited
 from helpers.exercises.transcripts import lines, trace
 from helpers.views.view import shorten
 

@@ -16,7 +16,7 @@ def all_exercises() -> dict[str, Exercise]:
 
 
 def exercises_of(lesson: str) -> dict[str, Exercise]:
-    module = import_module(f"helpers.exercises.lessons.lesson{lesson}")
+    module = import_module(f"helpers.exercises.checks.lesson{lesson}")
     return {found.id: found for found in vars(module).values() if isinstance(found, Exercise)}
 
 
@@ -36,4 +36,4 @@ def questions_of(lesson: str) -> list[Question]:
     number = str(lesson).zfill(2)
     if number not in LESSONS:
         raise CourseError(f'There is no quiz {lesson!r}. The quizzes go from "{LESSONS[0]}" to "{LESSONS[-1]}".')
-    return list(import_module(f"helpers.exercises.lessons.lesson{number}").QUIZ)
+    return list(import_module(f"helpers.exercises.checks.lesson{number}").QUIZ)

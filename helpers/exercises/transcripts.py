@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
+from helpers.exercises.assertions import Slip, kind_of, returned
 from helpers.exercises.exercise import Wrong
-from helpers.exercises.expecting import Slip, kind_of, returned
 from helpers.views.messages import as_message, call_text, one_line, show_trace
 from helpers.views.view import View
 

@@ -11,15 +11,15 @@ from pathlib import Path
 
 import httpx2
 
+from helpers.model_server import weights
+from helpers.model_server.chat import LocalChat
+from helpers.model_server.engine import Engine
 from helpers.models.calls import ModelCall
-from helpers.models.connection import http_client
-from helpers.models.live import LiveBackend, Unreachable
-from helpers.models.local import weights
-from helpers.models.local.chat import LocalChat
-from helpers.models.local.engine import Engine
-from helpers.models.protocol import Json, ModelError
+from helpers.models.providers.connection import http_client
+from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.recordings import SHIPPED, Recording, Recordings, own_folder, save, shipped_sets
 from helpers.models.transport import Backend
+from helpers.protocol.messages import Json, ModelError
 from helpers.settings import LOCAL_MODEL, Settings, SettingsError, host_of
 
 # Set by `agent-course record` for the kernels that it starts, and by nothing else.

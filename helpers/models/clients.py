@@ -9,9 +9,9 @@ from openai import OpenAI
 
 from helpers.models.backends import backend_for, local_model_name
 from helpers.models.embeddings import embed, embedding_settings
-from helpers.models.protocol import Json
 from helpers.models.recordings import Recordings, own_folder, shipped_sets
 from helpers.models.transport import Backend, CourseTransport
+from helpers.protocol.messages import Json
 from helpers.settings import Settings, load_settings
 
 if TYPE_CHECKING:

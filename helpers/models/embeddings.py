@@ -9,10 +9,10 @@ from pathlib import Path
 
 from helpers.files import write_whole
 from helpers.models.backends import RECORD_INTO
-from helpers.models.live import LiveBackend, Unreachable
-from helpers.models.protocol import Json, ModelError, embedding_reply
-from helpers.models.quoting import quote
+from helpers.models.providers.live import LiveBackend, Unreachable
+from helpers.models.providers.redact import quote
 from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, name_for, reading
+from helpers.protocol.messages import Json, ModelError, embedding_reply
 from helpers.settings import EMBEDDING_MODEL, Settings, folders_to_search, load_embedding_settings
 
 

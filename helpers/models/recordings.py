@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock
 
 from helpers.files import write_whole
-from helpers.models.protocol import Json, ModelError, arguments_of, text_of
+from helpers.protocol.messages import Json, ModelError, arguments_of, text_of
 from helpers.settings import RECORDED_MODELS, folders_to_search
 
 FORMAT = 1

@@ -10,8 +10,8 @@ from functools import cache
 from helpers.models.backends import backend_for
 from helpers.models.calls import ModelCall, report
 from helpers.models.embeddings import embed
-from helpers.models.local.server import Handler, ModelServer
-from helpers.models.protocol import Json, text_of
+from helpers.protocol.http_server import Handler, ModelServer
+from helpers.protocol.messages import Json, text_of
 from helpers.settings import load_settings
 
 

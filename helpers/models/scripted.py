@@ -9,8 +9,8 @@ from openai import OpenAI
 
 from helpers.models.calls import ModelCall
 from helpers.models.clients import client_on, model_on
-from helpers.models.protocol import Json, ModelError, completion
 from helpers.models.transport import Backend
+from helpers.protocol.messages import Json, ModelError, completion
 
 if TYPE_CHECKING:
     from langchain_openai import ChatOpenAI

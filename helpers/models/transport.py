@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable, Iterator
 import anyio.to_thread
 import httpx2
 
-from helpers.models import protocol
 from helpers.models.calls import ModelCall, report
-from helpers.models.protocol import Json, RefusedRequest
+from helpers.protocol import messages
+from helpers.protocol.messages import Json, RefusedRequest
 
 # A backend returns a finished call, or the bytes of a live stream.
 Backend = Callable[[Json], ModelCall | Iterator[bytes]]
@@ -20,10 +20,10 @@ class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         try:
             if self._embed and request.url.path.endswith("/embeddings"):
-                return httpx2.Response(200, json=self._embed(protocol.read_embedding_request(request.read())))
+                return httpx2.Response(200, json=self._embed(messages.read_embedding_request(request.read())))
             if not request.url.path.endswith("/chat/completions"):
                 raise RefusedRequest("The course's clients serve embeddings and chat completions only.", 404)
-            body = protocol.read_request(request.read())
+            body = messages.read_request(request.read())
             answer = self._backend(body)
         except RefusedRequest as refusal:
             return httpx2.Response(refusal.status, json=refusal.body)
@@ -31,7 +31,7 @@ class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             report(answer)
             if not body.get("stream"):
                 return httpx2.Response(200, json=answer.reply)
-            answer = iter([protocol.event_stream(protocol.chunks_of(body, answer.reply))])
+            answer = iter([messages.event_stream(messages.chunks_of(body, answer.reply))])
         return httpx2.Response(200, headers={"Content-Type": "text/event-stream"}, stream=_Stream(answer))
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

@@ -9,7 +9,7 @@ from langgraph.checkpoint.base.id import uuid6
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt, StateSnapshot
 
-from helpers.agents.threads import check_can_be_saved, holding, thread
+from helpers.agents.safety.guarded_graph import check_can_be_saved, holding, thread
 from helpers.statecharts.chart import DONE, Chart, MachineError
 from helpers.statecharts.machine import Graph, build_machine
 from helpers.statecharts.updates import SENT, checked

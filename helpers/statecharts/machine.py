@@ -13,10 +13,10 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Command, interrupt
 
-from helpers.agents.threads import GuardedGraph
+from helpers.agents.safety.guarded_graph import GuardedGraph
 from helpers.statecharts.chart import DONE, Action, Chart, MachineError, validate
 from helpers.statecharts.updates import SENT, Channels, Writes, after, checked, for_parent, joined, write
-from helpers.waiting import awaited
+from helpers.timeouts import awaited
 
 Values = dict[str, Any]
 Graph = CompiledStateGraph[Any]

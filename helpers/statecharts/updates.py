@@ -16,8 +16,8 @@ from langgraph.errors import InvalidUpdateError
 from langgraph.graph import add_messages
 from langgraph.types import Command
 
-from helpers.agents.conversation import with_ids
-from helpers.agents.threads import BadInput, applied
+from helpers.agents.safety.guarded_graph import BadInput, applied
+from helpers.agents.safety.history import with_ids
 from helpers.statecharts.chart import MachineError
 
 Writes = list[tuple[str, Any]]

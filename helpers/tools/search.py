@@ -7,9 +7,9 @@ from pathlib import Path
 from langchain_core.tools import tool
 
 from helpers.settings import serpapi_key, tools_are_live
-from helpers.tools import live, wikipedia
-from helpers.tools.live import MAX_RESULTS
 from helpers.tools.weather import SAMPLE_CITIES, spellings, words_of
+from helpers.tools.web import services, wikipedia
+from helpers.tools.web.services import MAX_RESULTS
 
 _WEATHER_WORDS = {"weather", "temperature", "forecast", "warm", "hot", "cold", "degrees", "погода", "температура"}
 _FILLER = set(words_of("a an and are at for from how i in is it of on the to what when where which who"))
@@ -77,7 +77,7 @@ def _search_live(query: str) -> str:
 def internet_search(query: str) -> str:
     """Search the internet for facts."""
     if tools_are_live():
-        return live.result_of(_search_live, query)
+        return services.result_of(_search_live, query)
     if pages := find_pages(query):
         return "\n".join(f"{page.title} [{page.address}]: {page.opening}" for page in pages) + " (sample data)"
     return f"Error: the sample data has nothing on {query[:60]!r}. It covers weather, and travel in Central Asia."
@@ -88,7 +88,7 @@ def read_page(address: str) -> str:
     """Read one page, given its address from a search result."""
     wanted = address.strip(" []")  # a search result shows it in brackets
     if tools_are_live() and not wanted.startswith("sample/"):  # some lessons name sample pages
-        return live.result_of(wikipedia.read, address)
+        return services.result_of(wikipedia.read, address)
     for page in (*_guides(), *_weather_reports()):
         if page.address == wanted:
             return f"{page.title}: {page.text} (sample data)"

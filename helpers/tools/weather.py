@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from langchain_core.tools import tool
 
 from helpers.settings import tools_are_live
-from helpers.tools import live, open_meteo
+from helpers.tools.web import open_meteo, services
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def get_weather(city: str) -> str:
     """Get the current weather in one city."""
     found = find_city(city)
     if tools_are_live():
-        return live.result_of(open_meteo.current_weather, found.name if found else city)
+        return services.result_of(open_meteo.current_weather, found.name if found else city)
     if found:
         return f"{found.name}: {found.celsius} °C, {found.sky} (sample data)"
     return f"Error: the sample data has no city called {city[:60]!r}. Ask for one city, such as Tashkent."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from helpers.views.diagram import Arrow, Box, draw
+from helpers.views.drawing.diagram import Arrow, Box, draw
 from helpers.views.messages import one_line
 from helpers.views.view import View
 

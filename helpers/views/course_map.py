@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from helpers.lessons import LESSONS
-from helpers.views.diagram import Arrow, Box, draw
+from helpers.views.drawing.diagram import Arrow, Box, draw
 from helpers.views.view import View
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from helpers.views.diagram import Arrow, Box, draw
+from helpers.views.drawing.diagram import Arrow, Box, draw
 from helpers.views.view import View
 
 START, END = "__start__", "__end__"

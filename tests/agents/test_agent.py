@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
 from helpers import CourseError, Limits, Prices, build_agent, mend, scripted_model, thread, tool_call, watch
-from helpers.agents.conversation import INTERRUPTED
+from helpers.agents.safety.history import INTERRUPTED
 from helpers.models.calls import ModelCall
 
 MAIN = thread("main")

@@ -5,10 +5,10 @@ import re
 import nbformat
 import pytest
 
-from helpers.classroom.copying import Selection
-from helpers.classroom.exporting import export_course
+from helpers.classroom.handouts.copying import Selection
+from helpers.classroom.kernels import WIDGET
 from helpers.classroom.lab import RUN_AGAIN
-from helpers.classroom.running import WIDGET
+from helpers.classroom.site.exporting import export_course
 from helpers.exercises.registry import questions_of
 
 pytestmark = pytest.mark.browser

@@ -5,7 +5,7 @@ from importlib import metadata
 import pytest
 from typer.testing import CliRunner
 
-from helpers.classroom import doctor, sources
+from helpers.classroom import course_files, doctor
 from helpers.classroom.cli import app
 from helpers.errors import CourseError
 from tests.stand_in import KEY, STALL, Reply, calls, refuses, says
@@ -16,7 +16,7 @@ def lock(tmp_path, monkeypatch):
     """A small lock that this Python meets, so that these tests also pass on the newest libraries."""
     path = tmp_path / "requirements.txt"
     path.write_text(f"openai=={metadata.version('openai')}\nelsewhere==1.0 ; sys_platform == 'other'\n")
-    monkeypatch.setattr(sources, "LOCK", path)
+    monkeypatch.setattr(course_files, "LOCK", path)
     return path
 
 
@@ -39,7 +39,7 @@ def test_a_fresh_install_is_healthy(tmp_path):
     assert all(f"ok {name} " in output for name in doctor.CHECKS)
     assert "Tashkent" in output.partition("recorded reply:")[2].partition("ok Tools")[0]
     model = output.partition("backend recorded, model ")[2].partition(",")[0]
-    assert f'use_recordings(\\"{model}\\")' in sources.lessons()[0].read_text("utf-8")
+    assert f'use_recordings(\\"{model}\\")' in course_files.lessons()[0].read_text("utf-8")
 
 
 def test_a_library_changed_by_hand_is_named_with_the_command_that_mends_it(examine, lock):

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy
 import pytest
 
-from benchmarks.mutation.answers import CHECKED, answer_from, solution_code
-from benchmarks.mutation.mutants import mutants_of
-from benchmarks.mutation.run import FAULTS, SURVIVORS, fate_of
 from helpers.exercises.exercise import Wrong
 from helpers.exercises.feedback import feedback
 from helpers.exercises.marking import mark
 from helpers.exercises.registry import all_exercises
-from helpers.exercises.source import source_of
+from helpers.exercises.solutions import source_of
+from tests.mutation.answers import CHECKED, answer_from, solution_code
+from tests.mutation.mutants import mutants_of
+from tests.mutation.run import FAULTS, SURVIVORS, fate_of
 
 EXERCISES = all_exercises()
 FUNCTIONS = [id for id in CHECKED if f"def {EXERCISES[id].answer_name}(" in source_of(id).solution]

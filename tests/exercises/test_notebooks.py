@@ -10,11 +10,11 @@ from bs4 import BeautifulSoup
 from IPython.core.formatters import DisplayFormatter
 
 import helpers
-from helpers.classroom import sources
-from helpers.classroom.running import run_notebook
+from helpers.classroom import course_files
+from helpers.classroom.kernels import run_notebook
 from helpers.exercises.generate import without_solutions
 from helpers.exercises.registry import LESSONS, all_exercises, questions_of
-from helpers.exercises.source import cells_of, text_of
+from helpers.exercises.solutions import cells_of, text_of
 from helpers.settings import ISOLATED
 
 EXERCISES = all_exercises()
@@ -25,21 +25,21 @@ def each(paths):
 
 
 def test_every_lesson_has_exercises_and_each_answer_has_its_own_name():
-    assert [path.name[:2] for path in sources.exercises()] == LESSONS
+    assert [path.name[:2] for path in course_files.exercises()] == LESSONS
     assert sum(not exercise.is_written for exercise in EXERCISES.values()) >= 40
     assert len({exercise.answer_name for exercise in EXERCISES.values()}) == len(EXERCISES)
 
 
-@each(sources.solutions())
+@each(course_files.solutions())
 def test_the_exercises_are_generated_from_the_solutions(path):
-    generated = sources.NOTEBOOKS / "exercises" / path.name
+    generated = course_files.NOTEBOOKS / "exercises" / path.name
     assert generated.read_text("utf-8") == without_solutions(path), "Run `agent-course build`."
 
 
 def test_the_untouched_notebooks_run_and_nothing_in_them_is_attempted(tmp_path):
     """One kernel serves them all, to import once. Each one's solutions run in a kernel of their own."""
     notebook = nbformat.v4.new_notebook()
-    for path in sources.exercises():
+    for path in course_files.exercises():
         afresh = f"%reset -f\n__import__('os').chdir({tempfile.mkdtemp(dir=tmp_path)!r})"
         code = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
         notebook.cells += map(nbformat.v4.new_code_cell, [afresh, *code])
@@ -50,7 +50,7 @@ def test_the_untouched_notebooks_run_and_nothing_in_them_is_attempted(tmp_path):
     assert not [output for output in outputs if output.get("name") == "stderr"]
 
 
-@each(sources.lessons()[1:])
+@each(course_files.lessons()[1:])
 def test_a_lesson_links_to_its_exercises(path):
     assert f"(exercises/{path.name})" in nbformat.read(path, as_version=4).cells[-1].source
 
@@ -69,7 +69,7 @@ def test_an_exercise_has_a_level_a_time_two_hints_and_a_solution(id):
 def test_every_option_of_a_quiz_explains_itself(lesson):
     questions = questions_of(lesson)
     assert 3 <= len(questions) <= 5
-    stored = nbformat.read(sources.exercises()[LESSONS.index(lesson)], as_version=4).cells[-2].outputs[0].data
+    stored = nbformat.read(course_files.exercises()[LESSONS.index(lesson)], as_version=4).cells[-2].outputs[0].data
     assert stored == helpers.quiz(lesson)._repr_mimebundle_()
     options = iter(BeautifulSoup(stored["text/html"], "html.parser").select("details"))
     for question in questions:

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 import helpers
-from benchmarks.mutation.answers import CHECKED, answer_from, solution_code
 from helpers.exercises.progress import FILE_NAME, FOLDER_MARK, record_solved
 from helpers.exercises.registry import all_exercises
+from tests.mutation.answers import CHECKED, answer_from, solution_code
 
 FIRST = CHECKED[0]
 

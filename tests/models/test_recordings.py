@@ -12,8 +12,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 import helpers
 from helpers.classroom.doctor import QUESTION
 from helpers.models.backends import RECORD_INTO
-from helpers.models.protocol import ModelError, read_request
 from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, Recordings, key_of
+from helpers.protocol.messages import ModelError, read_request
 from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, RECORDED_MODELS, SettingsError
 from tests.stand_in import KEY, Reply, calls, says
 

@@ -8,7 +8,7 @@ import pytest
 from stand_in import StandIn, says
 
 from benchmarks.service import PATIENCE, Service
-from tests.agents.conftest import postgres  # noqa: F401
+from tests.savers import postgres  # noqa: F401
 
 
 def wait_until(condition):

@@ -13,9 +13,9 @@ from PIL import Image, ImageChops, ImageColor
 
 import helpers
 from helpers import build_agent, calculator, draw_chart, draw_graph, parallel, state, superstate, thread
-from helpers.views.canvas import Canvas
 from helpers.views.checkpoints import MAX_BOXES
-from helpers.views.layout import lay_out
+from helpers.views.drawing.canvas import Canvas
+from helpers.views.drawing.layout import lay_out
 from helpers.views.view import INK, LIT
 
 # A socket that an earlier test left open may be collected during any of these.

@@ -9,10 +9,10 @@ from functools import reduce
 
 from helpers.classroom.grading import archives
 from helpers.classroom.grading.archives import File, Unreadable
-from helpers.classroom.grading.examiner import LONGEST_TEXT
 from helpers.classroom.grading.handins import NOTEBOOK, work_in
+from helpers.classroom.grading.in_kernel import LONGEST_TEXT
 from helpers.classroom.grading.kernel import Limits
-from helpers.classroom.grading.sitting import Mark, better, sit
+from helpers.classroom.grading.notebook_run import Mark, better, sit
 from helpers.classroom.grading.work import Work, read_work
 from helpers.exercises.exercise import Exercise
 from helpers.views.view import shorten

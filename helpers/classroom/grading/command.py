@@ -9,8 +9,8 @@ from bs4 import BeautifulSoup
 
 from helpers.classroom.grading import archives, batch, reports
 from helpers.classroom.grading.batch import Grade
-from helpers.classroom.grading.examiner import LONGEST_TEXT
 from helpers.classroom.grading.handins import HandIn, find_hand_ins
+from helpers.classroom.grading.in_kernel import LONGEST_TEXT
 from helpers.classroom.grading.kernel import Limits
 from helpers.errors import CourseError
 from helpers.exercises.exercise import Exercise

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from helpers.classroom import sources
+from helpers.classroom import course_files
 from helpers.classroom.grading import archives
 from helpers.classroom.grading.archives import File, Listing
 from helpers.classroom.grading.archives import Unreadable as Unreadable
@@ -119,4 +119,4 @@ def _labelled(hand_ins: list[HandIn]) -> dict[str, HandIn]:
 
 @cache
 def _solution_names() -> set[str]:
-    return {path.name for path in sources.solutions()}
+    return {path.name for path in course_files.solutions()}

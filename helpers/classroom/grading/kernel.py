@@ -16,7 +16,7 @@ import psutil
 from jupyter_client.blocking.client import BlockingKernelClient
 from jupyter_client.manager import KernelManager
 
-from helpers.classroom.running import kernel_options
+from helpers.classroom.kernels import kernel_options
 from helpers.settings import ISOLATED
 
 # A key can have any name, so only these are passed on.

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from helpers.classroom.grading.batch import Grade
-from helpers.classroom.grading.sitting import Mark
+from helpers.classroom.grading.notebook_run import Mark
 from helpers.classroom.pages import is_ours, write_page
 from helpers.exercises.exercise import Exercise
 from helpers.exercises.registry import find

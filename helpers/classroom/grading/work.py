@@ -11,7 +11,7 @@ from typing import Any
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-from helpers.classroom import sources
+from helpers.classroom import course_files
 from helpers.classroom.grading.archives import File, Unreadable, read
 
 _CHECK = re.compile(r"""\bcheck\(\s*["']?(\d\d?\.\d+)""")
@@ -100,13 +100,13 @@ def _full_id(id: str) -> str:
 
 @cache
 def _lesson_titles() -> set[str]:
-    return {_parse(path).title for path in sources.lessons()} - {""}
+    return {_parse(path).title for path in course_files.lessons()} - {""}
 
 
 @cache
 def _ours(lesson: str) -> list[Work]:
     """A lesson's exercises as they are handed out, and its solutions."""
-    return [_parse(path) for path in sources.exercises() + sources.solutions() if path.name[:2] == lesson]
+    return [_parse(path) for path in course_files.exercises() + course_files.solutions() if path.name[:2] == lesson]
 
 
 def statements(cell: str, *, with_checks: bool = False) -> list[str]:

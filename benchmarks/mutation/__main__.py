@@ -1,3 +1,0 @@
-from benchmarks.mutation.run import main
-
-main()

@@ -1,0 +1,175 @@
+"""Run one notebook and mark its answers.
+
+An answer is tried after the cell that defines it, where the learner checks it, and at the end. Its best mark counts.
+A hang or a crash costs the kernel. The notebook is then run again in a new one, without the statement at fault.
+"""
+
+import json
+import re
+import time
+from dataclasses import dataclass, field
+
+from helpers.classroom.grading.archives import Unreadable
+from helpers.classroom.grading.in_kernel import LONGEST_TEXT
+from helpers.classroom.grading.kernel import Kernel, Limits, Stopped, fresh_kernel
+from helpers.classroom.grading.work import check_in, defines, statements
+from helpers.exercises.registry import find
+from helpers.views.view import shorten
+
+MOST_STOPS = 3  # after these, the rest of the notebook is given up
+PATIENCE = 120  # seconds for our own code: starting, and a check, which has shorter limits of its own
+RANKS = ("not_attempted", "wrong", "unmarked", "correct")  # from worst to best; "unmarked" is a written answer
+_EXAMINER = "get_ipython().examiner"  # not a variable, which %reset would clear
+
+
+@dataclass(frozen=True)
+class Mark:
+    status: str
+    text: str  # the check's message, or a written answer
+
+
+def better(old: Mark | None, new: Mark) -> Mark:
+    """The better mark, or else the newer. No program can say which written answer is better, so both are kept."""
+    if old and old.status == new.status == "unmarked" and old.text not in new.text:
+        return old if new.text in old.text else Mark("unmarked", f"{old.text}\n\n{new.text}")
+    return old if old and RANKS.index(old.status) > RANKS.index(new.status) else new
+
+
+@dataclass
+class Sitting:
+    cells: dict[int, list[str]]
+    ids: list[str]
+    limits: Limits
+    marks: dict[str, Mark] = field(default_factory=dict)
+    stops: list[str] = field(default_factory=list)
+    errors: dict[int, str] = field(default_factory=dict)
+    fatal: set[tuple[str, int]] = field(default_factory=set)  # answers that cost a kernel, with the cell of each
+
+    @property
+    def notes(self) -> list[str]:
+        errors = [f"Code cell {number} raised {error}." for number, error in sorted(self.errors.items())]
+        return self.stops + errors[:3] + [f"{len(errors) - 3} more cell(s) failed."] * (len(errors) > 3)
+
+
+def sit(code: list[str], ids: list[str], limits: Limits) -> Sitting:
+    """Mark the exercises `ids`. One that no cell tries to answer gets no mark."""
+    cells = {number: statements(cell, with_checks=True) for number, cell in enumerate(code, 1)}
+    sitting, failed_starts, is_done = Sitting(cells, list(ids), limits), 0, not ids
+    while not is_done:
+        with fresh_kernel(limits) as kernel:
+            if fault := _bring_examiner(kernel):
+                failed_starts += 1  # once is bad luck: another program can take the kernel's port
+                if failed_starts == 2:
+                    raise Unreadable(f"The marker's kernel did not start ({fault}).")
+            else:
+                is_done = _Run(kernel, sitting).survives()
+    for id in ids:
+        _tie_errors(sitting, id)
+    return sitting
+
+
+def _bring_examiner(kernel: Kernel) -> str | None:
+    code = f"from helpers.classroom.grading.in_kernel import Examiner\n{_EXAMINER} = Examiner(get_ipython())"
+    try:
+        return kernel.run(code, time.monotonic() + PATIENCE)
+    except Stopped as stop:
+        return f"it {stop}"
+
+
+def _tie_errors(sitting: Sitting, id: str) -> None:
+    """An answer whose cell fails was attempted."""
+    exercise = find(id)
+    for number, error in sitting.errors.items():
+        code = "\n".join(sitting.cells.get(number, []))
+        is_missing = id not in sitting.marks or (sitting.marks[id].status == "not_attempted" and _is_syntax(error))
+        if is_missing and defines(code, exercise.answer_name):
+            written = Mark("unmarked", code[:LONGEST_TEXT])  # a stray quote must not keep it from the teacher
+            failed = Mark("wrong", f"Code cell {number}, which has your answer, raised {error}.")
+            sitting.marks[id] = written if exercise.is_written else failed
+
+
+def _is_syntax(error: str) -> bool:
+    return error.startswith(("SyntaxError", "IndentationError", "TabError"))
+
+
+class _Run:
+    """One kernel's pass through a notebook."""
+
+    def __init__(self, kernel: Kernel, sitting: Sitting) -> None:
+        self.kernel, self.sitting = kernel, sitting
+        self.names = {id: find(id).answer_name for id in sitting.ids}
+        self.defined_in: dict[str, int] = {}
+        self.tried: set[tuple[str, str]] = set()  # since the last statement ran
+        self.seen: set[str] = set()  # the learner has seen the message for the answer as it stands
+
+    def survives(self) -> bool:
+        errors, waiting = self.sitting.errors, list(self.sitting.cells)
+        errors.clear()
+        try:
+            while waiting:
+                for number in waiting:
+                    self._run_cell(number)
+                # A cell that was moved up may need a name from further down. It gets another go while that helps.
+                early = [number for number in waiting if errors.get(number, "").startswith("NameError")]
+                waiting = early if early != waiting else []
+            for id, name in self.names.items():
+                self._try(id, name)
+        except Stopped:
+            return False
+        return True
+
+    def _run_cell(self, number: int) -> None:
+        cell, seconds = self.sitting.cells[number], self.sitting.limits.seconds
+        self.sitting.errors.pop(number, None)
+        defined: dict[str, int] = {}
+        for place, statement in enumerate(cell):
+            if check := check_in(statement):
+                if check[0] in self.names:
+                    self.seen.discard(check[0])
+                    self._try(*check)
+                    self.seen.add(check[0])
+                continue
+            started = time.monotonic()
+            try:
+                error = self.kernel.run(statement, started + seconds)
+            except Stopped as stop:
+                self._leave_out(number, place, stop)
+                raise
+            seconds -= time.monotonic() - started
+            self.tried.clear()
+            # The rest of the cell still runs: a line that needs the learner's files or key worked for them.
+            if error:
+                error = shorten(re.sub(r"\(\d+\.py, ", "(", error), 120).rstrip(".")
+                self.sitting.errors.setdefault(number, error)
+            defined |= {id: number for id, name in self.names.items() if defines(statement, name)}
+            self.defined_in |= defined
+            self.seen -= defined.keys()
+        for id in defined:
+            self._try(id, self.names[id])
+
+    def _leave_out(self, number: int, place: int, stop: Stopped) -> None:
+        sitting, cell = self.sitting, self.sitting.cells[number]
+        sitting.stops.append(f"Code cell {number} {stop} at `{shorten(cell.pop(place), 60)}`.")
+        if len(sitting.stops) >= MOST_STOPS:
+            del cell[place:]
+            sitting.cells = {other: kept for other, kept in sitting.cells.items() if other <= number}
+            sitting.stops.append("The rest of the notebook was not run.")
+
+    def _try(self, id: str, expression: str) -> None:
+        sitting, old = self.sitting, self.sitting.marks.get(id)
+        version = (id, self.defined_in.get(id, 0))
+        is_hopeless = version in sitting.fatal or sum(other == id for other, _ in sitting.fatal) >= MOST_STOPS
+        if is_hopeless or (id, expression) in self.tried or (old and old.status == "correct"):
+            return
+        self.tried.add((id, expression))
+        path = self.kernel.folder / ".mark.json"
+        code = f"{_EXAMINER}.report({id!r}, lambda: ({expression}), {str(path)!r})"
+        try:
+            error = self.kernel.run(code, time.monotonic() + PATIENCE)
+        except Stopped as stop:
+            sitting.fatal.add(version)
+            sitting.marks[id] = better(old, Mark("wrong", f"Your answer {stop} during the check."))
+            raise
+        found = ("wrong", f"The check could not run: {shorten(error, 200)}") if error else json.loads(path.read_bytes())
+        if found and not (id in self.seen and old and old.status == found[0] == "wrong"):
+            sitting.marks[id] = better(old, Mark(*found))

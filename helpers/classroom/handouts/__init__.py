@@ -1,0 +1,1 @@
+"""`copy` and `pack`: give learners the course."""

@@ -1,0 +1,81 @@
+"""Make a folder from which the course installs with no internet, on any system."""
+
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from helpers.classroom import course_files
+from helpers.errors import CourseError
+
+PYTHONS = ("3.11", "3.12", "3.13")
+# sys_platform, platform_system, platform_machine, and the wheel tags that such a computer accepts.
+SYSTEMS = {
+    "windows": ("win32", "Windows", "AMD64", ["win_amd64"]),
+    "mac": ("darwin", "Darwin", "arm64", ["macosx_14_0_arm64"]),
+    "intel-mac": ("darwin", "Darwin", "x86_64", ["macosx_14_0_x86_64"]),
+    "linux": (
+        "linux",
+        "Linux",
+        "x86_64",
+        ["manylinux2014_x86_64", *(f"manylinux_2_{n}_x86_64" for n in range(17, 29))],
+    ),
+}
+_FILES = ("start.py", "pyproject.toml", "README.md", "LICENSE", ".env.example", "requirements*.txt")
+_FOLDERS = ("helpers", "notebooks", "docs")
+
+
+def pack(folder: Path, system: str, python: str) -> None:
+    """Copy the course to `folder`, and add the wheels for one system and Python to those already there."""
+    if system not in SYSTEMS or python not in PYTHONS:
+        raise CourseError(f"--system is one of {', '.join(SYSTEMS)}, and --python is one of {', '.join(PYTHONS)}.")
+    if not course_files.IS_CHECKOUT or folder.resolve().is_relative_to(course_files.ROOT):
+        raise CourseError("Run this in a checkout of the course, and name a folder outside it.")
+    wheels = folder / "wheels"
+    if folder.exists() and any(folder.iterdir()) and not (wheels.is_dir() and (folder / "helpers").is_dir()):
+        raise CourseError(f"{folder} holds other files. Name a new folder, or one that this command made.")
+    wheels.mkdir(parents=True, exist_ok=True)
+    for name in _FOLDERS:
+        shutil.copytree(course_files.ROOT / name, folder / name, ignore=_left_out, dirs_exist_ok=True)
+    for path in (path for pattern in _FILES for path in course_files.ROOT.glob(pattern)):
+        shutil.copyfile(path, folder / path.name)
+
+    # The lock can differ within one Python, as between 3.11.4 and 3.11.5.
+    newest, oldest = f"{python}.99", f"{python}.0"
+    pins = pins_for(system, newest)
+    _download(wheels, system, newest, "--no-deps", *pins)
+    if older := [pin for pin in pins_for(system, oldest) if pin not in pins]:
+        _download(wheels, system, oldest, "--no-deps", *older)
+    builders = tomllib.loads((course_files.ROOT / "pyproject.toml").read_text("utf-8"))["build-system"]["requires"]
+    _download(wheels, system, oldest, *builders, "editables")  # start.py installs the course itself with these
+
+
+def _left_out(folder: str, names: list[str]) -> list[str]:
+    """Only a project folder needs any of its hidden files."""
+    is_project = course_files.NOTEBOOKS in Path(folder).parents
+    return course_files.private(names) + [name for name in names if name.startswith(".") and not is_project]
+
+
+def pins_for(system: str, python: str) -> list[str]:
+    """The lock as another computer would read it. pip would judge its markers by this one."""
+    platform, name, machine, _ = SYSTEMS[system]
+    computer = {
+        "sys_platform": platform,
+        "platform_system": name,
+        "platform_machine": machine,
+        "os_name": "nt" if system == "windows" else "posix",
+        "python_version": python.rpartition(".")[0],
+        "python_full_version": python,
+    }
+    pins = map(Requirement, course_files.LOCK.read_text("utf-8").splitlines())
+    return [f"{pin.name}{pin.specifier}" for pin in pins if not pin.marker or pin.marker.evaluate(computer)]
+
+
+def _download(wheels: Path, system: str, python: str, *arguments: str) -> None:
+    target = [f"--python-version={python}", *(f"--platform={tag}" for tag in SYSTEMS[system][3])]
+    command = [sys.executable, "-m", "pip", "download", "--only-binary=:all:", f"--dest={wheels}", *target]
+    if subprocess.call([*command, "--disable-pip-version-check", *arguments]):
+        raise CourseError("The download did not finish. Check your connection and run the same command again.")

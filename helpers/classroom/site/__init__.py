@@ -1,0 +1,1 @@
+"""`export`: the course as web pages and slides."""

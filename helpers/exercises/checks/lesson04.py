@@ -1,0 +1,203 @@
+"""Lesson 04: workflow or agent, and four risks."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import accumulate
+from types import SimpleNamespace
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+
+from helpers.exercises.assertions import expect_entries, expect_result
+from helpers.exercises.exercise import Cases, Exercise, Question, Wrong, exercise
+from helpers.exercises.fakes import Actor, Station, cities, unique
+from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.transcripts import trace
+from helpers.models.calls import watch
+from helpers.protocol.messages import text_of
+
+
+@exercise(
+    "04.1",
+    "Workflow or agent?",
+    "design_for",
+    "For each task, try to write the steps down before you see any input.",
+    "If one fixed list of steps always works, it is a workflow. If a result decides what to try next, it is an agent.",
+)
+def design_for(answer: Any) -> None:
+    key = {
+        "review": ("workflow", {"agent": "The model makes a judgement, but it chooses no steps. One call is enough."}),
+        "flights": ("agent", {"workflow": "Which search comes next depends on the last one. So does when to stop."}),
+        "name and date": ("workflow", {"agent": "The emails differ, but the step is always the same: extract."}),
+        "meeting": ("agent", {"workflow": "It sounds like three steps. But each setback calls for a different move."}),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "04.2",
+    "Write the workflow",
+    "packing_advice",
+    "You know the steps, so your code takes them. The model needs no tools.",
+    'Get `report = weather.invoke(city)`. If it starts with "Error", return it. If not, put it in one prompt.',
+)
+def packing_advice(answer: Any) -> Cases:
+    reports = ["{}: 31 °C and windy", "{}: -4 °C and snow", "Error: no city is called {}", "Error 503 for {}"]
+    for city, report in zip(cities(5), [*reports, "{}: 18 °C. Error margin: 1 °C"], strict=True):
+        actor, station = Actor(), Station()
+        report = station.results["get_weather", city] = unique(report.format(city))
+        yield f"the tool's report for {city} is {report!r}"
+        got = answer(actor.model, station.weather, city)
+        if any(request.get("tools") for request in actor.requests):
+            raise Wrong("You offered the model a tool, so it picks the steps. In a workflow, your code calls the tool.")
+        station.expect_runs([("get_weather", city)])
+        if report.startswith("Error"):
+            if actor.requests:
+                raise Wrong("The look-up failed, but you still asked the model. It has no facts to give advice on.")
+            expect_result(got, report)
+            continue
+        actor.expect_calls(1)
+        prompt = " ".join(map(text_of, actor.heard))
+        if report not in prompt:
+            raise Wrong("The report is not in the prompt, so the model would have to invent the weather.", prompt)
+        # A prompt in another language gets the benefit of the doubt.
+        own = prompt.replace(report, "").replace(city, "").lower()
+        is_judged = re.search(r"\b(the|weather|what|report)\b", own) or not any(map(str.isalpha, own))
+        if is_judged and not re.search("pack|wear|bring|take|carry|cloth|dress|luggage|suitcase|bag", own):
+            raise Wrong("The prompt does not ask what to pack.", prompt)
+        expect_result(got, actor.last_words)
+
+
+own_risks = Exercise(
+    "04.3",
+    "Four risks in a shop",
+    "shop_risks",
+    (
+        "The four risks are an endless loop, a cost explosion, errors that snowball, and an unexpected action.",
+        "Think of an order that is never found, a very long list of orders, a price in the wrong unit, and a refund.",
+    ),
+)
+
+_SAFEGUARDS = {
+    "step cap": "A step cap only counts rounds.",
+    "budget": "A budget only adds up what was spent.",
+    "validate": "Validation only tests what a tool returned.",
+    "ask a person": "A person is asked only about dangerous tools.",
+}
+
+
+def _best(right: str, clue: str) -> tuple[str, dict[str, str]]:
+    return right, {name: f"{limit} {clue}" for name, limit in _SAFEGUARDS.items() if name != right}
+
+
+@exercise(
+    "04.4",
+    "Match the safeguard",
+    "guard_for",
+    "Each safeguard is used once. Ask what went wrong first in each story.",
+    "One story has many cheap rounds, and one has few costly rounds. One has a bad result, and one a bad action.",
+)
+def guard_for(answer: Any) -> None:
+    key = {
+        "hotel": _best("validate", "Here one impossible number spoiled every later step."),
+        "brochure": _best("budget", "Here the rounds were few and harmless, but each was huge."),
+        "tidy": _best("ask a person", "Here one cheap call worked perfectly, and should never have run."),
+        "ferry": _best("step cap", "Here each round was tiny and correct, but there was no end to them."),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "04.5",
+    "Put the safeguards in place",
+    "guarded_loop",
+    "A safeguard must come before the harm. What is the harm in each case: a model call, a tool that runs, or a "
+    "result that the model reads?",
+    "The cap and the budget go above `invoke`. `rules.allows` goes above the tool, and `rules.believes` below it. "
+    "A refused call still needs a `ToolMessage`.",
+)
+def guarded_loop(answer: Any) -> Cases:
+    rounds = rounds_of(2, 3, 1, 2)
+    (first, second), (third, fourth, _), *_ = rounds
+    yield from _try_rules(answer, rounds[:1], 9)
+    yield from _try_rules(answer, rounds[:2], 9, refused={second, third})
+    yield from _try_rules(answer, rounds[:2], 9, doubted={first, fourth})
+    for cap in (2, 1, 3, 5):
+        yield from _try_rules(answer, rounds, cap, refused={fourth}, doubted={first})
+
+    # A run with no budget shows what each call costs. The budget then ends exactly with a call, or just after it.
+    with watch() as calls:
+        yield from _try_rules(answer, rounds, 9, refused={second}, doubted={third})
+    used = list(accumulate(call.tokens for call in calls))
+    for cap, budget, allowed in [(9, used[1] - 1, 2), (9, used[1], 2), (9, used[2] + 1, 4), (9, 1, 1), (2, used[2], 2)]:
+        yield from _try_rules(answer, rounds, cap, {second}, {third}, budget, used[:allowed])
+
+
+def _try_rules(
+    answer: Any,
+    rounds: list[list[str]],
+    cap: int,
+    refused: Collection[str] = (),
+    doubted: Collection[str] = (),
+    budget: int = 1_000_000,
+    used: Sequence[int] = (),
+) -> Cases:
+    """`used` is the total of tokens after each call that the rules allow, in a case that has a real budget."""
+    errand = Errand(rounds, both_tools=True)
+    errand.refused, errand.doubted = set(refused), set(doubted)
+    impossible = [errand.station.result(*run) for run in errand.runs(len(rounds)) if run[1] in doubted]
+    rules = SimpleNamespace(
+        max_steps=cap,
+        max_tokens=budget,
+        allows=lambda call: not any(city in refused for city in call["args"].values()),
+        believes=lambda text: not any(result in text for result in impossible),
+    )
+    case = [f"`max_steps={cap}`, and {errand}."]
+    case += [f"`rules.allows` refuses the call for {city}." for city in sorted(refused)]
+    case += [f"`rules.believes` refuses the result for {city}." for city in sorted(doubted)]
+    if used:
+        case.append(f"`max_tokens={budget}`, and the total of tokens after each reply is {', '.join(map(str, used))}.")
+    yield " ".join(case)
+    got = answer(errand.actor.model, dict(errand.tools), [HumanMessage(errand.question)], rules)
+    if any(city in refused for _, city in errand.station.ran):
+        raise Wrong("A tool ran although `rules.allows` refuses its call.")
+    for messages in (request["messages"] for request in errand.actor.requests):
+        if not rules.believes(" ".join(map(text_of, messages))):
+            raise Wrong("The model read a result that `rules.believes` refuses.", trace(messages))
+    errand.expect_loop(got, len(used) or cap)
+
+
+QUIZ = [
+    Question(
+        "A program fetches three documents, and then asks a model to answer from them. What is it?",
+        {
+            "A workflow, as the code fixes the steps": "The model fills in one step. It does not choose the next.",
+            "An agent, as it uses outside knowledge": "What counts is who picks the steps, not where facts come from.",
+            "An agent, as it has several steps": "A workflow can have many steps, if they are known in advance.",
+        },
+    ),
+    Question(
+        "A long run goes on for twice as many rounds. What happens to the total of tokens?",
+        {
+            "It grows nearly four times": "There are twice as many calls, and on average each is twice as long.",
+            "It doubles": "That would be true if each round cost the same. But each resends all the earlier ones.",
+            "It stays nearly the same": "You pay for every token read, even if the model has read it before.",
+        },
+    ),
+    Question(
+        "Each step is right 9 times in 10. About how often is a run of 7 steps right all through?",
+        {
+            "Half of the time": "0.9 to the power of 7 is 0.48.",
+            "9 times in 10": "That is the chance for one step. All seven have to be right.",
+            "3 times in 10": "That subtracts a tenth for each step. The chances multiply.",
+        },
+    ),
+    Question(
+        "What makes sure that an agent never cancels a ticket without asking?",
+        {
+            "A test in your code, before the tool runs": "Only your code runs tools, so only your code can forbid one.",
+            "A firm rule in the system message of every call": "That makes it rarer. A model can still ignore a rule.",
+            "A log of every tool call": "A log tells you afterwards. The ticket is already gone.",
+        },
+    ),
+]

@@ -1,0 +1,164 @@
+"""Lesson 07: durable memory and approval."""
+
+from contextlib import suppress
+from copy import deepcopy
+from itertools import product
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from helpers.agents.fork import thread
+from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
+from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.fakes import cities, compiled, says, unique
+from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.transcripts import expect_messages
+from helpers.views.messages import as_message
+
+
+@exercise(
+    "07.1",
+    "What runs again?",
+    "times_started",
+    "A checkpoint is saved after each node that finishes. Nothing is saved from the middle of a node.",
+    "A node that was cut off starts again from its first line. So does a node that paused.",
+)
+def times_started(answer: Any) -> None:
+    saved = "It finished and was saved before anything went wrong."
+    key: Key = {
+        "search": (1, when((2, saved), (3, saved))),
+        "ask": (2, when((1, "A pause cannot save half a function."), (3, "It was saved before the power failed."))),
+        "pay": (2, when((1, "It was cut off, so it left no checkpoint."))),
+        "email": (1, "It did not start until the last resume."),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "07.2",
+    "Ask before you charge",
+    "build_checkout",
+    "Everything above `interrupt` runs before the person has answered, and again when they do.",
+    'Call `interrupt` first. Call `charge` only if the answer is "approve". Return whether you did.',
+)
+def build_checkout(answer: Any) -> Cases:
+    for decision in ("reject", "approve", "not now", "do not approve", "approve later", "app", "yes", "approve"):
+        charges: list[int] = []
+        app = compiled(answer(charges.append, InMemorySaver()))
+        price, config, is_approved = chance.randrange(1, 999), thread("order"), decision == "approve"
+        yield f"the price is {price}, and nobody has answered yet"
+        paused = app.invoke({"price": price}, config) or {}
+        expect(charges, [], "The card was charged before anyone had answered.")
+        if "__interrupt__" not in paused:
+            raise Wrong("The graph never paused. Ask with `interrupt`.")
+        if not app.checkpointer:
+            raise Wrong("The graph has no checkpointer, so it cannot go on after the pause.")
+        yield f"the price is {price}, and the person answers {decision!r}"
+        result = app.invoke(Command(resume=decision), config) or {}
+        if is_approved:
+            expect(charges, [price], "An approved order must be charged its price, exactly once.")
+        else:
+            expect(charges, [], 'The card was charged without a yes. Only "approve" is one.')
+        if bool(result.get("paid")) != is_approved:
+            raise Wrong("`paid` must say whether you charged.", is_approved, result.get("paid"))
+
+
+@exercise(
+    "07.3",
+    "Trim by turns",
+    "whole_turns",
+    'A turn starts at a message whose `type` is "human". Turns have different lengths.',
+    "List the positions of the human messages. Cut at `positions[-count]`, if there are that many, "
+    "and put the system message back in front.",
+)
+def whole_turns(answer: Any) -> Cases:
+    errands = [Errand(rounds_of(*sizes)) for sizes in [(), (2,), (1,), (1, 1)]]
+    plain, wide, short, long = ([*errand.history(), errand.answer] for errand in errands)
+    system, unanswered = says("system", unique("Be brief")), plain[:1]
+    threads = [[plain, wide, short], [long], [wide, plain, long, plain], [short, plain, unanswered]]
+    for turns, count in product(threads, (1, 2, 3, 4, 6)):
+        kept = [message for turn in turns[-count:] for message in turn]
+        yield f"{len(turns)} turn(s), and `count={count}`"
+        messages = [system, *(message for turn in turns for message in turn)]
+        slips = [(kept, "The system message is gone, and with it the agent's instructions.")]
+        slips += [
+            ([system, *messages[cut:]], "The cut is not at the start of a turn. That can part a result from its call.")
+            for cut in range(1, len(messages))
+            if messages[cut]["role"] != "user"
+        ]
+        got = answer(list(map(as_message, messages)), count)
+        expect_messages(got, [system, *kept], "the list that you return", *slips)
+
+
+@exercise(
+    "07.4",
+    "Safe to run twice",
+    "book_safely",
+    "The key must be the same when a step runs again, and different for a new booking. What in the state is like that?",
+    'Each tool call has an id, which is saved in the checkpoint. Pass `key=call["id"]`.',
+)
+def book_safely(answer: Any) -> Cases:
+    sold: dict[str, tuple[Any, str]] = {}
+    crashes: list[Exception] = []
+
+    def railway(city: str, key: str) -> str:
+        _, ticket = sold.setdefault(repr(key), (city, unique(f"Ticket to {city}")))
+        if crashes:
+            raise crashes.pop()
+        return ticket
+
+    (here, there), id = cities(2), unique("call")
+    orders = [(here, f"a{id}1"), (here, f"a{id}2"), (there, f"a{id}3"), (here, f"b{id}1")]
+    calls = [{"name": "book_train", "args": {"city": city}, "id": id} for city, id in orders]
+    for count, call in enumerate(calls, 1):
+        yield f"call {count}, for {call['args']}, is cut off just after the sale, and runs again"
+        crashes[:] = [ConnectionError("The line went dead.")]
+        with suppress(ConnectionError):
+            answer(deepcopy(call), railway)
+        got = answer(deepcopy(call), railway)
+        if len(sold) > count:
+            raise Wrong("The step ran again, and bought a second ticket. Its key must not change.")
+        if len(sold) < count:
+            raise Wrong("This call bought no ticket." + " A new call needs a new key." * (not crashes))
+        city, ticket = list(sold.values())[-1]
+        expect(city, orders[count - 1][0], "The railway must get the city in the call's arguments.")
+        expect_result(got, ticket)
+    yield "call 1 runs once more, after the others"
+    expect_result(answer(deepcopy(calls[0]), railway), next(iter(sold.values()))[1])
+
+
+QUIZ = [
+    Question(
+        "The process died in the middle of a run. How do you carry on from the last checkpoint?",
+        {
+            "Invoke the same thread with `None`": "`None` means that there is nothing new, so the saved run goes on.",
+            "Send the question again on the same thread": "That adds a second copy of it, and starts a new turn.",
+            "Invoke a new thread with `None`": "A new thread has no checkpoint to go on from.",
+        },
+    ),
+    Question(
+        "Why does the approval get a node of its own?",
+        {
+            "A paused node runs again from its top": "So anything above `interrupt` would happen twice.",
+            "A tool may not call `interrupt`": "It may. The danger is what the tool did before it asked.",
+            "It makes the checkpoint smaller": "The state is the same size either way.",
+        },
+    ),
+    Question(
+        "Every new turn on one thread is refused with error 400. What is the likely cause?",
+        {
+            "A saved tool call has no result": "The fault is in the history, so every request carries it.",
+            "The database is locked": "That is an error from SQLite. A 400 comes from the provider.",
+            "The model has forgotten the thread": "It never knew it. Each request holds the whole history.",
+        },
+    ),
+    Question(
+        "You send the model only the latest messages of a thread. What happens to the old checkpoints?",
+        {
+            "They stay as they are": "To get the space back, delete the thread.",
+            "They shrink too": "A checkpoint is never changed once it is saved.",
+            "They are deleted after a while": "The checkpointers in this course keep them until you delete them.",
+        },
+    ),
+]

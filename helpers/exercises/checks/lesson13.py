@@ -1,0 +1,152 @@
+"""Lesson 13: retrieval."""
+
+from itertools import product
+from numbers import Real
+from typing import Any
+
+from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, returned
+from helpers.exercises.exercise import Cases, Question, chance, exercise
+from helpers.exercises.fakes import cities
+
+
+@exercise(
+    "13.1",
+    "Will the keywords find it?",
+    "is_found",
+    "The index holds stems, in small letters. It knows nothing about what a word means.",
+    "`by_keyword` asks for any one word of the question, however small that word is.",
+)
+def is_found(answer: Any) -> None:
+    stems = "The option `porter` cuts each word to its stem."
+    key: Key = {
+        "cats": (True, stems),
+        "kitten": (False, "The index knows spellings, and not meanings."),
+        "DOG?": (True, "Only the words of the question are used, and case does not count."),
+        "travelling": (True, stems),
+        "Is a kitten allowed?": (True, "One shared word is enough, however small."),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "13.2",
+    "Chunks that overlap",
+    "chunk_words",
+    "Split the text into words. How far does the start move from one chunk to the next?",
+    "The starts are `range(0, len(words), size - overlap)`. After the first, skip one whose words are all old.",
+)
+def chunk_words(answer: Any) -> Cases:
+    for (size, overlap), count in product([(3, 1), (4, 0), (5, 3), (1, 0), (4, 2)], (6, 7, 8, 3, 2, 1, 0, 14)):
+        words = chance.choices("abcdefghijklmnopqrstuvwxyz", k=count)
+        text = " ".join(words) if size == 3 else "".join(word + chance.choice([" ", "\n", "  "]) for word in words)
+        expected, end = [], 0
+        while end < count:
+            start = max(0, end - overlap)
+            end = start + size
+            expected.append(" ".join(words[start:end]))
+        every = [" ".join(words[start : start + size]) for start in range(0, count, size - overlap)]
+        apart = [" ".join(words[start : start + size]) for start in range(0, count, size)]
+        yield f"`chunk_words({text!r}, {size}, {overlap})`"
+        expect_result(
+            answer(text, size, overlap),
+            expected,
+            (every, "A chunk at the end holds no new word."),
+            (apart, "The chunks do not overlap."),
+            ([""], "A text with no words has no chunks."),
+        )
+
+
+@exercise(
+    "13.3",
+    "Recall at k",
+    "recall_at",
+    "For each question, is its source in the start of what the search returns?",
+    "Count the questions for which `source in search(question)[:k]`, and divide by the number of questions.",
+)
+def recall_at(answer: Any) -> Cases:
+    for places, k in product([(1, 2, 3, 4, 0), (2, 0, 1), (4,), (3, 3, 5, 1, 1, 0, 2)], (3, 1, 2, 4, 9)):
+        results = {f"question {number}": cities(6) for number in range(len(places))}
+        sources = {
+            asked: found.pop() if not at else found[at - 1]
+            for (asked, found), at in zip(results.items(), places, strict=True)
+        }
+        hits = sum(0 < place <= k for place in places)
+        yield f"`k={k}`, and the sources' places are: {', '.join(str(place or 'not found') for place in places)}"
+        got = returned(answer(lambda asked, results=results: list(results[asked]), sources, k), Real, "a number")
+        expect(
+            round(got, 6),
+            round(hits / len(places), 6),
+            "That is not the share of questions whose source was found in time.",
+            (round(sum(map(bool, places)) / len(places), 6), "Results after the first `k` must not count."),
+            (hits, "That is the count. Divide it by the number of questions."),
+            (round(100 * hits / len(places), 6), "That is a percentage. Return a number from 0 to 1."),
+        )
+
+
+@exercise(
+    "13.4",
+    "A citation that deserves trust",
+    "citation_holds",
+    "There are three conditions. Try an empty quote, and a true quote with another chunk's name.",
+    'Make both texts plain with `" ".join(text.lower().split())`. Test `source in sent` before you look it up.',
+)
+def citation_holds(answer: Any) -> Cases:
+    for city in cities(2):
+        fee = chance.randrange(2, 99)
+        sent = {"Pets 1": f"A cat costs {fee} dollars.\nBring  a carrier.", city: f"The walk in {city} starts at nine."}
+        true, loose = "This citation is true.", "Capital letters and white space must not count."
+        cases = [
+            ("Pets 1", f"A cat costs {fee} dollars.", True, true),
+            ("Pets 1", f"A cat costs {fee + 1} dollars.", False, "That chunk does not hold this quote."),
+            (city, "starts at nine", True, "Three words are enough."),
+            (city, f"A cat costs {fee} dollars.", False, "The quote is from another chunk than the one that is named."),
+            ("Pets 2", "starts at nine", False, "No chunk of that name was sent."),
+            ("Pets 1", "", False, "A quote needs at least three words."),
+            ("Pets 1", "cat costs", False, "A quote needs at least three words."),
+            ("Pets 1", " cat  costs ", False, "A quote needs at least three words."),
+            (city, "THE WALK IN", True, loose),
+            (city, f"walk in {city.lower()}", True, loose),
+            ("Pets 1", "dollars. Bring a carrier", True, loose),
+            (city, "starts\n at   nine", True, loose),
+            (city, "at starts walk", False, "The chunk has these words, but not in this order."),
+            (city, f"{sent[city]} It is free.", False, "That chunk does not hold all of this quote."),
+        ]
+        for source, quote, holds, why in cases:
+            yield f"the source is {source!r}, the quote is {quote!r}, and `sent` is {sent}"
+            expect(returned(answer(source, quote, dict(sent)), bool, "`True` or `False`"), holds, why)
+
+
+QUIZ = [
+    Question(
+        "The agent gives a wrong answer about your documents. What do you look at first?",
+        {
+            "The chunks that were found": "If the right one is not among them, no prompt can help.",
+            "The wording of the system prompt": "It matters only once the right chunk is in the request.",
+            "The temperature": "Less chance does not give the model a fact that it was never sent.",
+        },
+    ),
+    Question(
+        "You change to a better embedding model. What must you do with the stored vectors?",
+        {
+            "Make them all again": "One model's vectors mean nothing to another, even at the same length.",
+            "Keep them, and embed only new questions with it": "The question and the chunks must share one model.",
+            "Scale them to the new length": "The directions themselves differ between models.",
+        },
+    ),
+    Question(
+        "The documents say nothing about a question. What does a search by meaning return?",
+        {
+            "The nearest chunks, however far they are": "So your code needs a way to say that it does not know.",
+            "An empty list": "A keyword search can do that. Among vectors, something is always nearest.",
+            "An error": "The search has no idea whether a chunk answers the question.",
+        },
+    ),
+    Question(
+        "Code has found the model's quote in the chunk that it named. What does that prove?",
+        {
+            "That the quote is real": "Whether it supports the answer is still for a reader to judge.",
+            "That the answer is right": "A model can set a true quote beside an answer that does not follow from it.",
+            "That this was the best chunk": "A better one may never have been found.",
+        },
+    ),
+]

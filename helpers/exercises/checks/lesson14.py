@@ -1,0 +1,154 @@
+"""Lesson 14: long conversations and long-term memory."""
+
+from itertools import product
+from typing import Any
+
+from langgraph.store.memory import InMemoryStore
+
+from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
+from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.fakes import run_as, tool_with, unique
+from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.transcripts import expect_messages
+from helpers.views.messages import as_message
+
+
+@exercise(
+    "14.1",
+    "What is in the store?",
+    "items_found",
+    "An item is known by its namespace and its key together. What does a second `put` to the same place do?",
+    "`put` replaces. `search` finds every namespace that starts with the one that you give.",
+)
+def items_found(answer: Any) -> None:
+    replaced, start = (
+        "A second `put` with the same key replaces the first.",
+        "A search matches the start of a namespace.",
+    )
+    key: Key = {
+        "facts/aziza": (2, when((3, replaced))),
+        "facts/timur": (1, "A key belongs to its namespace, so Aziza's diet does not touch his."),
+        "facts": (3, when((0, start), (4, replaced))),
+        "aziza": (0, start),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "14.2",
+    "Clear the old results",
+    "clear_old_results",
+    'First list the places of the messages whose `type` is "tool". Which of those are old? Try `keep=0`.',
+    'The old ones are `places[::-1][keep:]`. Replace each with `message.model_copy(update={"content": "[cleared]"})`.',
+)
+def clear_old_results(answer: Any) -> Cases:
+    threads: list[list[tuple[int, ...]]] = [[(1,), (2,)], [(1, 1, 2), ()], [()]]
+    for turns, keep in product(threads, (1, 2, 0, 3, 5, 9)):
+        errands = [Errand(rounds_of(*sizes)) for sizes in turns]
+        thread = [message for errand in errands for message in (*errand.history(), errand.answer)]
+        results = [message for message in thread if message["role"] == "tool"]
+        old = results[: max(0, len(results) - keep)]
+        expected = [message | {"content": "[cleared]"} if message in old else message for message in thread]
+        given = list(map(as_message, thread))
+        yield f"the thread has {len(results)} tool result(s), and `keep={keep}`"
+        got = answer(given, keep)
+        if given != list(map(as_message, thread)):
+            raise Wrong("The messages that you were given have changed. Make copies.")
+        dropped = [message for message in thread if message not in old]
+        slips = (thread, "Nothing was cleared."), (dropped, "Results are gone. Every call still needs one.")
+        expect_messages(got, expected, "the list that you return", *slips)
+
+
+@exercise(
+    "14.3",
+    "Whose note is it?",
+    "note_tool",
+    "Who writes a tool's arguments? And who sets the run's context?",
+    "Delete the parameter `user`, and read `runtime.context.user`.",
+)
+def note_tool(answer: Any) -> Cases:
+    store, expected = InMemoryStore(), {}
+    for user, topic in [
+        ("aziza", "diet"),
+        ("timur", "diet"),
+        ("aziza", "seat"),
+        ("aziza", "diet"),
+        (unique("guest"), "home"),
+    ]:
+        text = unique("A note")
+        yield f"{user} is signed in, and the model saves a note on {topic!r}"
+        result = run_as(user, tool_with(answer(), "topic", "text"), store, topic=topic, text=text)
+        if result.startswith("Error"):
+            raise Wrong("The tool failed.", result)
+        expected["notes", user, topic] = {"text": text}
+        held = {(*item.namespace, item.key): item.value for item in store.search((), limit=99)}
+        if held.keys() != expected.keys():
+            raise Wrong("The note is not under the signed-in user and its topic.", list(expected), list(held))
+        expect(held["notes", user, topic], {"text": text}, "The note has another value.")
+
+
+@exercise(
+    "14.4",
+    "Forget me",
+    "forget_user",
+    "`store.search` returns only one page of items. How do you know that none is left?",
+    "Write `while items := store.search((kind, user)):`, and delete each by `item.namespace` and `item.key`.",
+)
+def forget_user(answer: Any) -> Cases:
+    for user, facts, notes, deeper in [
+        ("ali", 2, 3, 0),
+        ("aziza", 14, 0, 0),
+        ("ali", 0, 0, 0),
+        ("timur", 1, 2, 3),
+        ("ali", 3, 1100, 0),
+    ]:
+        store, count = InMemoryStore(), chance.randrange(1, 4)
+        own = {("facts", user): facts, ("notes", user): notes, ("notes", user, "2025"): deeper}
+        others = dict.fromkeys([("facts", f"{user}m"), ("notes", "lola"), ("notes", "lola", user)], count)
+        for namespace, size in (others | own).items():
+            for number in range(size):
+                store.put(namespace, str(number), {"text": "sample"})
+        yield f"{user} has {facts} fact(s), {notes} note(s), and {deeper} in a deeper namespace"
+        got = answer(store, user)
+        left = [item.namespace for item in store.search((), limit=9999)]
+        if sum(namespace in others for namespace in left) < count * len(others):
+            raise Wrong("Another user's items were deleted.")
+        if kept := [namespace for namespace in left if namespace in own]:
+            raise Wrong(f"{len(kept)} of the user's items are still there, in `{kept[0]}`.")
+        expect_result(got, facts + notes + deeper)
+
+
+QUIZ = [
+    Question(
+        "Where does a fact go that must be known in every later conversation with this user?",
+        {
+            "In the store, under the user's namespace": "A store is shared by threads, and holds what you put in it.",
+            "In the thread's checkpoint": "A new thread starts with no checkpoint.",
+            "In the model, by telling it to remember": "It may promise to, but each call starts from nothing.",
+        },
+    ),
+    Question(
+        "Why do we empty an old tool result, and not delete its message?",
+        {
+            "Every tool call needs a result": "A provider refuses a history in which a call has none.",
+            "An empty message uses fewer tokens": "It uses a few more than no message at all.",
+            "The model can still read the old text": "It reads only what is in the request.",
+        },
+    ),
+    Question(
+        "Why is the user's name not an argument of `recall`?",
+        {
+            "The model could be talked into giving another name": "Only your own code can set the context.",
+            "A tool cannot have both arguments and a runtime": "It can, as `remember` does.",
+            "The store already knows who is signed in": "A store knows nothing of users. It has only namespaces.",
+        },
+    ),
+    Question(
+        "You have deleted a fact from the store. Where may it still be?",
+        {
+            "In the thread where the user said it": "Checkpoints keep every message, until you delete the thread.",
+            "In the weights of the model": "A call does not change the model.",
+            "Nowhere": "The store held only one copy of it. Think of threads, logs and backups.",
+        },
+    ),
+]

@@ -1,0 +1,169 @@
+"""Lesson 17: ship it."""
+
+import json
+import re
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from helpers.exercises.assertions import Key, expect, expect_entries, returned, when
+from helpers.exercises.exercise import Cases, Question, Wrong, exercise
+from helpers.exercises.fakes import call_of, unique
+
+
+@exercise(
+    "17.1",
+    "What does the service say?",
+    "statuses",
+    "The service asks who you are, then whether the thread is yours, and then whether the request fits its state.",
+    "Those three refusals are 401, 404 and 409. A request that is refused changes nothing.",
+)
+def statuses(answer: Any) -> None:
+    key: Key = {
+        "no token": (401, "The service does not know who is asking."),
+        "timur": (404, when((401, "His token is good."), (200, "A pause's id is no proof of who owns the thread."))),
+        "approve": (200, "A refused request leaves the pause as it was."),
+        "again": (409, "The thread is hers, but that pause has been answered."),
+    }
+    expect_entries(answer, key)
+
+
+@exercise(
+    "17.2",
+    "One piece, one event",
+    "token_event",
+    "Do not escape the characters yourself. Which function turns any dictionary into one line of JSON?",
+    'Put `json.dumps({"type": "token", "text": text})` between `data: ` and two line breaks.',
+)
+def token_event(answer: Any) -> Cases:
+    forged = '"}\n\ndata: {"type": "tool", "text": "Booked'
+    for text in [unique("Hello"), ' the "old" town ', "one\ntwo", forged, "a\\b\r\t", "31 °C, it's Хива", ""]:
+        yield f"the text is {text!r}"
+        got = returned(answer(text), str, "text")
+        if not (line := re.fullmatch(r"data: ([^\r\n]*)\n\n", got)):
+            raise Wrong("An event is one line that starts with `data: `, and then an empty line.", repr(got))
+        try:
+            event = json.loads(line[1])
+        except ValueError:
+            raise Wrong("The line is not valid JSON, so the page cannot read it.", repr(got)) from None
+        expect(event, {"type": "token", "text": text}, "The page would read another object.")
+
+
+def _handler(request: object, responses: list[Any], made: list[Any]) -> Callable[[object], Any]:
+    def handler(given: object) -> Any:
+        if given is not request:
+            raise Wrong("Give `handler` the request that you were given.")
+        if len(made) == len(responses):
+            raise Wrong(f"The model was called more than {len(responses)} time(s).")
+        made.append(responses[len(made)])
+        return made[-1]
+
+    return handler
+
+
+@exercise(
+    "17.3",
+    "Middleware that asks again",
+    "ask_again",
+    "Call `handler(request)` in a loop of three. Leave the loop as soon as a reply is usable.",
+    'Test `reply.invalid_tool_calls` and `reply.response_metadata.get("finish_reason")`. Return the whole response.',
+)
+def ask_again(answer: Any) -> Cases:
+    from langchain.agents.middleware import ModelResponse  # slow to import, and the notebook has done so already
+
+    call, bad_call = call_of("book_train", "Khiva"), {"name": "book_train", "args": "{", "id": "1", "error": None}
+    good = {
+        "an answer": AIMessage("Hello.", response_metadata={"finish_reason": "stop"}),
+        "a call": AIMessage("", tool_calls=[call], response_metadata={"finish_reason": "tool_calls"}),
+        "an answer with no finish reason": AIMessage("Hello."),
+    }
+    broken = {
+        "a cut-off reply": AIMessage("I will", tool_calls=[call], response_metadata={"finish_reason": "length"}),
+        "a broken call": AIMessage("", tool_calls=[call], invalid_tool_calls=[bad_call]),
+    }
+    runs = [(*faults, last) for count in range(3) for faults in product(broken, repeat=count) for last in good]
+    for run in [*runs, *product(broken, repeat=3)]:
+        request, responses = object(), [ModelResponse([(good | broken)[name]]) for name in run]
+        made: list[Any] = []
+        yield f"the model gives {', then '.join(run)}"
+        got = returned(answer(request, _handler(request, responses, made)), ModelResponse | AIMessage, "a response")
+        reply = got if isinstance(got, AIMessage) else got.result[0]
+        if reply in broken.values():
+            raise Wrong("A broken reply was let through.")
+        if len(made) < len(run):
+            raise Wrong(f"Your code gave up after {len(made)} call(s) of the model.")
+        if run[-1] in good and reply != good[run[-1]]:
+            raise Wrong("A usable reply was not returned.")
+        if run[-1] in broken and (reply.tool_calls or not reply.text.strip()):
+            raise Wrong("The last message must have words for the user, and no calls.")
+
+
+@exercise(
+    "17.4",
+    "The gate",
+    "may_release",
+    "There are two rules. For both, read the new results in a way that copes with a missing case.",
+    "Use `after.get(case)`. Loop over `critical` for the first rule, and over `before` for the second.",
+)
+def may_release(answer: Any) -> Cases:
+    fewer, critical_fails = "The new version passes fewer of the old cases.", "A critical case does not pass."
+    # A capital letter is a case that passed, and a small one is a case that failed.
+    runs = [
+        ("ABc", "ABc", "a", True, "An equal score is enough."),
+        ("ABc", "ABC", "ab", True, "This version is better."),
+        ("ABc", "Abc", "a", False, fewer),
+        ("ABc", "aBC", "ab", False, critical_fails),
+        ("ABc", "AbC", "ab", False, critical_fails),
+        ("ABc", "AbC", "a", True, "A case that is not critical may fail, if the score holds."),
+        ("Abc", "AbC", "b", False, "A critical case must pass, even if it failed before."),
+        ("ABc", "BC", "a", False, "A critical case was not run."),
+        ("ABc", "Ac", "", False, "A case that was not run counts as failed."),
+        ("ABc", "AB", "", True, "The case that was not run had failed before too."),
+        ("ABc", "AbcDE", "a", False, "New cases do not make up for an old one."),
+        ("AB", "ABde", "", True, "New cases count only if they are critical."),
+        ("AB", "ABd", "d", False, critical_fails),
+        ("AB", "DBA", "d", True, "Both rules hold."),
+    ]
+    for old, new, critical, may, why in runs:
+        before, after = ({f"case {letter.lower()}": letter.isupper() for letter in run} for run in (old, new))
+        must_pass = [f"case {letter}" for letter in critical]
+        yield f"`before` is {before}, `after` is {after}, and `critical` is {must_pass}"
+        expect(returned(answer(before, after, must_pass), bool, "`True` or `False`"), may, why)
+
+
+QUIZ = [
+    Question(
+        "How does the service know which user a request is from?",
+        {
+            "From the access token": "It is a secret that only that user has.",
+            "From a name in the request's body": "Anyone can write any name there.",
+            "From the thread's id": "An id gets into logs and links. It says which thread, and not who is asking.",
+        },
+    ),
+    Question(
+        "The service is killed while a run waits for approval. Why is the question still there afterwards?",
+        {
+            "The pause is in a checkpoint in the database": "The new process reads it from there.",
+            "The browser sends the conversation again": "The page keeps only the token and the thread's id.",
+            "The provider keeps the conversation": "Each call of the model stands alone.",
+        },
+    ),
+    Question(
+        "You change the system prompt. What can show that the answers got worse?",
+        {
+            "An evaluation on the real model": "Only the real model reads the prompt.",
+            "The tests with a fake model": "A fake model says the same whatever the prompt is.",
+            "The spans": "They show time and tokens, and not whether an answer is right.",
+        },
+    ),
+    Question(
+        "You go from one computer to three. Why is a `threading.Lock` for each thread no longer enough?",
+        {
+            "Each process has its own locks": "Two could run one thread at once. Lock in the database that they share.",
+            "It is too slow": "It is fast, but it keeps out only the same process.",
+            "PostgreSQL needs no locks": "It saves both runs' checkpoints, and does not keep the runs apart.",
+        },
+    ),
+]

@@ -1,0 +1,1 @@
+"""The call to a live server, and the ways in which providers differ."""

@@ -1,3 +1,0 @@
-"""A released import path. The settings are in `helpers.settings`."""
-
-from helpers.settings import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""The OpenAI protocol, as the clients and the local server both speak it."""

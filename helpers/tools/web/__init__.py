@@ -1,0 +1,1 @@
+"""The web services behind the live tools."""

@@ -1,0 +1,1 @@
+"""Lay out boxes and arrows, and paint them."""

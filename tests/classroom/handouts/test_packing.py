@@ -1,0 +1,57 @@
+"""`pack`, with pip's work left out. test_install.py does that work for real."""
+
+import pytest
+
+from helpers import CourseError
+from helpers.classroom import course_files
+from helpers.classroom.handouts import packing
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    ran = []
+    monkeypatch.setattr(packing.subprocess, "call", lambda command: ran.append(command) or 0)
+    return ran
+
+
+def names(system, python="3.12.0"):
+    return {pin.partition("==")[0] for pin in packing.pins_for(system, python)}
+
+
+def test_the_lock_is_read_for_the_other_computer():
+    assert "pywinpty" in names("windows") - names("linux")
+    assert "pexpect" in names("linux") - names("windows")
+    assert "appnope" in names("mac") - names("linux")
+    assert "overrides" in names("linux", "3.11.9") - names("linux")
+
+
+def test_a_pack_holds_no_private_file_and_takes_a_second_system(command, small_course, downloads, tmp_path):
+    root = small_course.parent
+    (root / "pyproject.toml").write_text('[build-system]\nrequires = ["hatchling"]')
+    for name in ["helpers/a.py", "docs/a.md", ".env", "notebooks/.env", "my-course/work.ipynb", ".venv/python"]:
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).touch()
+    for system in ["Windows", "mac"]:
+        command("pack", tmp_path / "stick", "--system", system, "--python", "3.12")
+    packed = {path.name for path in (tmp_path / "stick").rglob("*")}
+    assert {"a.py", "00_start.ipynb", ".env.example", "wheels"} <= packed
+    assert not {".env", "my-course", ".venv"} & packed
+    assert "--platform=win_amd64" in downloads[0]
+
+
+@pytest.mark.parametrize(
+    ("folder", "system", "python", "message"),
+    [
+        ("new", "android", "3.12", "--system is one of"),
+        ("new", "linux", "3.9", "--python is one of"),
+        (".", "linux", "3.12", "holds other files"),
+        (course_files.ROOT / "stick", "linux", "3.12", "a folder outside it"),
+    ],
+    ids=range(4),
+)
+def test_a_pack_that_cannot_work_writes_nothing(downloads, tmp_path, folder, system, python, message):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(CourseError, match=message):
+        packing.pack(tmp_path / folder, system, python)
+    assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
+    assert downloads == []

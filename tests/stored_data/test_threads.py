@@ -1,0 +1,80 @@
+"""What learners stored with a release still opens. Add to the two files beside this one, and never change them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+
+import helpers
+from helpers import state, superstate, thread, tool_call
+
+HERE = Path(__file__).parent
+
+
+def clerk(saver, booked):
+    """The agent of full_copies.sqlite. Its scripted model asks for two tickets at once."""
+
+    def book(city: str) -> str:
+        """Book a ticket."""
+        booked.append(city)
+        return f"booked {city}"
+
+    script = [[tool_call("book", city="Khiva"), tool_call("book", city="Bukhara")], "Done.", "You are welcome."]
+    return helpers.build_agent(helpers.scripted_model(script), [book], checkpointer=saver, needs_approval=["book"])
+
+
+def player(saver):
+    inside = [state("Playing", on={"pause": "Paused"}), state("Paused", on={"play": "Playing"})]
+    on = superstate("On", inside, initial="Playing", history="shallow", on={"power": "Off"})
+    chart = superstate("player", [state("Off", on={"power": "On"}), on], initial="Off")
+    return helpers.build_machine(chart, checkpointer=saver)
+
+
+@pytest.fixture
+def saver(tmp_path):
+    with SqliteSaver.from_conn_string(str(shutil.copy(HERE / "full_copies.sqlite", tmp_path))) as opened:
+        yield opened
+
+
+def texts(values):
+    return [message.text for message in values["messages"] if message.text]
+
+
+def test_a_finished_thread_forks_and_goes_on(saver):
+    app = clerk(saver, [])
+    result = app.invoke({"messages": ["Thanks"]}, helpers.fork(app, "finished", "side"))
+    assert texts(result) == ["Book both", "booked Khiva", "booked Bukhara", "Done.", "Thanks", "You are welcome."]
+
+
+def test_a_thread_that_waits_for_its_second_approval_keeps_the_first(saver):
+    booked = []
+    clerk(saver, booked).invoke(Command(resume="reject"), thread("waiting"))
+    assert booked == ["Khiva"]
+
+
+def test_a_thread_that_was_cut_off_between_two_calls_runs_only_the_second(saver):
+    booked = []
+    result = clerk(saver, booked).invoke(None, thread("cut off"))
+    assert booked == ["Bukhara"]
+    assert texts(result) == ["Book both", "booked Khiva", "booked Bukhara", "Done."]
+
+
+def test_a_waiting_machine_keeps_its_history(saver):
+    assert helpers.send(player(saver), thread("player"), "power") == ["player", "On", "Paused"]
+
+
+def test_a_released_thread_goes_on_and_keeps_its_whole_past(saver):
+    app = clerk(saver, [])
+    before = [past.values for past in app.get_state_history(thread("finished"))]
+    result = app.invoke({"messages": ["Thanks"]}, thread("finished"))
+    assert app.get_state(thread("finished")).values == result
+    assert result["messages"][:-2] == before[0]["messages"]
+    assert [past.values for past in app.get_state_history(thread("finished"))][-len(before) :] == before
+    assert "booked Khiva" in helpers.draw_checkpoints(app, "finished").text
+
+
+def test_a_new_message_on_a_thread_that_was_cut_off_keeps_the_booking_that_finished(saver):
+    said = texts(clerk(saver, []).invoke({"messages": ["Well?"]}, thread("cut off")))
+    assert said[1] == "booked Khiva" and "may or may not" in said[2]
