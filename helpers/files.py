@@ -8,7 +8,7 @@ IS_CHECKOUT = not (_PACKAGE / "bundled").is_dir()  # an installed package holds 
 ROOT = _PACKAGE.parent if IS_CHECKOUT else _PACKAGE / "bundled"
 NOTEBOOKS = ROOT / "notebooks"
 # At the top of a learner's copy. It notes which version of each file was handed out.
-RECEIPT = ".course-copy.json"
+MANIFEST = ".course-copy.json"
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -15,9 +15,7 @@ from dotenv.parser import parse_stream
 
 from helpers.errors import CourseError
 
-# Each has a set of recordings. The first answers a notebook that names no set; `serve` runs the last.
-RECORDED_MODELS = ("SmolLM2-1.7B-Instruct", "Granite-3.3-2B-Instruct")
-LOCAL_MODEL = RECORDED_MODELS[-1]
+LOCAL_MODEL = "Granite-3.3-2B-Instruct"  # `serve` runs it, and the lessons are recorded on it
 EMBEDDING_MODEL = "all-MiniLM-L6-v2"
 LOCAL_PORT = 8765
 OPENAI_URL = "https://api.openai.com/v1"
@@ -28,8 +26,6 @@ NAMES = (
     *("COURSE_LOCAL_URL", "COURSE_REQUEST_OPTIONS", "COURSE_CONTACT"),
     *("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_EMBEDDING_MODEL", "SERPAPI_API_KEY"),
 )
-# Never read from `.env`, which old and new lessons share. A process that a notebook starts inherits it.
-_CHOSEN_SET = "COURSE_RECORDINGS"
 _OURS = re.compile(r"\b(COURSE|OPENAI|SERPAPI)_\w+", re.IGNORECASE)
 
 # The environment for tests and builds: a private `.env` must not change their results.
@@ -79,8 +75,8 @@ def load_settings() -> Settings:
             "Set COURSE_BACKEND to local or api, or set COURSE_TOOLS=sample."
         )
     if backend != "api":
-        model = os.environ.get(_CHOSEN_SET, RECORDED_MODELS[0])
-        return Settings(backend, model, _local_url(values), _timeout(values, 600), tools, "", env_file, overridden)
+        url, timeout = _local_url(values), _timeout(values, 600)
+        return Settings(backend, LOCAL_MODEL, url, timeout, tools, "", env_file, overridden)
 
     url, key = _address(values, "OPENAI_BASE_URL", OPENAI_URL), _key(values, "OPENAI_API_KEY")
     if "OPENAI_MODEL" not in values:
@@ -99,16 +95,6 @@ def load_embedding_settings(*, from_provider: bool = True) -> Settings:
         return replace(settings, model=model, model_setting="OPENAI_EMBEDDING_MODEL")
     backend = "recorded" if settings.backend == "recorded" else "local"
     return replace(settings, backend=backend, model=EMBEDDING_MODEL, base_url=_local_url(values), api_key="")
-
-
-def use_recordings(model: str) -> None:
-    """Play back this model's replies in this notebook. Call it before you make a client."""
-    if model not in RECORDED_MODELS:
-        raise SettingsError(
-            f"The course has no recordings of {model!r}. It has {' and '.join(RECORDED_MODELS)}. "
-            "If this lesson is newer than your course, update the course."
-        )
-    os.environ[_CHOSEN_SET] = model
 
 
 def tools_are_live() -> bool:

@@ -1,20 +1,11 @@
 """Fixtures for any test: a learner's folder, and stand-ins for a provider and for the live tools' services."""
 
-import os
-
 import pytest
 
 from helpers.settings import ISOLATED
 from tests.stand_in import KEY, StandIn
 
 LEGACY_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-
-
-@pytest.fixture(autouse=True)
-def no_chosen_recordings():
-    """`use_recordings` lasts as long as its process."""
-    yield
-    os.environ.pop("COURSE_RECORDINGS", None)
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from helpers.protocol.messages import chunks_of, completion, event_stream
+from helpers.protocol.messages import completion
+from helpers.protocol.streaming import chunks_of, event_stream
 
 KEY = "sk-test-0123456789abcdef"
 STALL = object()  # accept the request and never answer

@@ -11,18 +11,21 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 import helpers
-from helpers.classroom.course_files import LOCK, ROOT
+from helpers.classroom.course_files import LOCK
+from helpers.files import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].values() for line in lines]
 MAY_IMPORT = {
-    "models": {"errors", "files", "settings"},
+    "protocol": {"errors"},
+    "model_server": {"errors", "files", "settings", "protocol"},
+    "models": {"errors", "files", "settings", "protocol", "model_server"},
     "tools": {"errors", "files", "settings", "models"},
-    "agents": {"errors", "waiting", "statecharts"},  # the last only in the released import paths
-    "statecharts": {"errors", "waiting", "agents"},
+    "agents": {"errors", "timeouts"},
+    "statecharts": {"errors", "timeouts", "agents"},
     "views": {"errors", "lessons", "statecharts"},
-    "evaluation": {"errors", "settings", "waiting", "models", "agents", "views"},
+    "evaluation": {"errors", "settings", "timeouts", "models", "agents", "views"},
     "exercises": {
         "errors",
         "files",
@@ -31,6 +34,7 @@ MAY_IMPORT = {
         "statecharts",
         "evaluation",
         "models",
+        "protocol",
         "tools",
         "agents",
         "views",

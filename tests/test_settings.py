@@ -3,7 +3,7 @@ import os
 import pytest
 
 import helpers
-from helpers.classroom import course_files
+from helpers import files
 from helpers.settings import LOCAL_MODEL, NAMES, SettingsError, load_settings
 
 LINES = ["COURSE_BACKEND=api", "OPENAI_BASE_URL=http://127.0.0.1:9/v1", "OPENAI_API_KEY=my-key", "OPENAI_MODEL=m:7b"]
@@ -34,7 +34,7 @@ def test_an_env_file_is_read_however_it_was_saved(learner_folder, content):
 
 
 def test_the_example_file_gives_the_defaults_and_only_known_names(learner_folder):
-    example = (course_files.ROOT / ".env.example").read_text("utf-8")
+    example = (files.ROOT / ".env.example").read_text("utf-8")
     (learner_folder / ".env").write_text(example, "utf-8")
     assert (load_settings().backend, load_settings().tools) == ("recorded", "sample")
     named = {line.removeprefix("# ").partition("=")[0] for line in example.splitlines()}
@@ -45,7 +45,7 @@ def test_the_first_output_of_a_lesson(capsys):
     helpers.show_setup()
     assert capsys.readouterr().out.splitlines() == [
         "Backend: recorded (real replies, saved earlier and played back)",
-        f"Model:   SmolLM2-1.7B-Instruct where it has a recording, else {LOCAL_MODEL}",
+        f"Model:   {LOCAL_MODEL}",
         "Tools:   sample data",
     ]
 
@@ -54,7 +54,7 @@ def test_a_key_in_the_environment_does_not_choose_the_provider(learner_folder, m
     monkeypatch.setenv("OPENAI_API_KEY", "a-paid-key")
     monkeypatch.setenv("OPENAI_MODEL", "costly")
     found = load_settings()
-    assert (found.backend, found.model, found.api_key) == ("recorded", "SmolLM2-1.7B-Instruct", "")
+    assert (found.backend, found.model, found.api_key) == ("recorded", LOCAL_MODEL, "")
 
 
 def test_an_edit_counts_at_once_and_the_environment_is_left_alone(learner_folder):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from langchain_core.tools import BaseTool
 
-from helpers.evaluation import Task
+from helpers.evaluation.scoring import Task
 
 Tools = Sequence[BaseTool]
 

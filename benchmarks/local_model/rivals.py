@@ -9,9 +9,7 @@ from helpers.model_server.engine import Engine
 from helpers.model_server.weights import DEFAULT, Model
 from helpers.protocol.messages import Json
 
-SMOLLM2 = "SmolLM2-1.7B-Instruct"
 MODELS = {
-    "smollm2": Model(SMOLLM2, f"HuggingFaceTB/{SMOLLM2}", "31b70e2e869a7173562077fd711b654946d38674", "Q8_0", 3.4, 1.8),
     "smollm3": Model(
         "SmolLM3-3B", "HuggingFaceTB/SmolLM3-3B", "fcdab600285a1a9288ed2b08a38e2499bb9cca79", "Q4_0", 6.2, 1.9
     ),

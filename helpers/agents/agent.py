@@ -1,6 +1,6 @@
 """The model-and-tools graph of lesson 06, with the safeguards of lessons 04 and 07."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -9,12 +9,12 @@ from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.store.base import BaseStore
-from langgraph.types import Checkpointer, Overwrite, Send
+from langgraph.types import Checkpointer, Send
 
 from helpers.agents.approval import review_calls
 from helpers.agents.limits import Limits
-from helpers.agents.safety.guarded_graph import BadInput, GuardedGraph
-from helpers.agents.safety.history import AgentState, unanswered_calls, valid_text, with_ids
+from helpers.agents.safety.guarded_agent import GuardedAgent
+from helpers.agents.safety.history import AgentState, unanswered_calls
 from helpers.agents.safety.model_step import ModelStep
 from helpers.agents.safety.tool_runner import ToolRunner
 
@@ -68,30 +68,4 @@ def build_agent(
     if dangerous:
         graph.add_node("approve", approve)
         graph.add_conditional_edges("approve", to_tools, ["tools"])
-    return _Agent.of(graph.compile(checkpointer=checkpointer, store=store), recursion_limit=3 * limits.steps + 3)
-
-
-class _Agent(GuardedGraph):
-    def prepare(self, update: Any, dropped: tuple[Any, ...]) -> Any:
-        if not isinstance(update, Mapping) or "messages" not in update:
-            return update
-        if isinstance(given := update["messages"], Overwrite):
-            return {**update, "messages": Overwrite(_as_stored(given.value))}
-        if isinstance(given, dict) and "__overwrite__" in given:  # its spelling in JSON
-            return self.prepare({**update, "messages": Overwrite(given["__overwrite__"])}, dropped)
-        # New input makes LangGraph drop the whole unfinished step, with the results of the calls that did finish.
-        finished = [task.result for task in dropped if task.name != START and isinstance(task.result, dict)]
-        saved = [message for result in finished for message in _written(result.get("messages", []))]
-        return {**update, "messages": [*saved, *_as_stored(given)]}
-
-
-def _written(value: Any) -> list[Any]:
-    """LangGraph reports several writes by one task as {"$writes": [...]}."""
-    return [each for write in value["$writes"] for each in write] if isinstance(value, dict) else list(value)
-
-
-def _as_stored(given: Any) -> list[Any]:
-    try:
-        return [each.model_copy(update={"content": valid_text(each.content)}) for each in with_ids(given)]
-    except Exception as error:
-        raise BadInput(f"{given!r:.60} is not a list of messages: {error}") from error
+    return GuardedAgent.of(graph.compile(checkpointer=checkpointer, store=store), recursion_limit=3 * limits.steps + 3)

@@ -3,7 +3,7 @@
 from contextlib import chdir
 from pathlib import Path
 
-from helpers.classroom import course_files
+from helpers import files
 from helpers.classroom.kernels import run_notebook, store
 from helpers.errors import CourseError
 from helpers.models.backends import RECORD_INTO
@@ -29,7 +29,7 @@ def _live_settings(path: Path) -> Settings:
     """The settings that the notebook sees or, if it has no .env, those of the working folder."""
     with chdir(path.parent):
         settings = load_settings()
-    if settings.env_file is None or path.resolve().is_relative_to(course_files.NOTEBOOKS):
+    if settings.env_file is None or path.resolve().is_relative_to(files.NOTEBOOKS):
         settings = load_settings()
     if settings.backend == "recorded":
         raise CourseError(
@@ -41,6 +41,6 @@ def _live_settings(path: Path) -> Settings:
 
 def build(path: Path) -> None:
     """Run a notebook on the recordings, and store its outputs. If a cell fails, the file stays as it was."""
-    if path.resolve().parent == course_files.NOTEBOOKS / "exercises":
-        raise CourseError(f"{path} is generated. Edit and build {course_files.NOTEBOOKS / 'solutions' / path.name}.")
+    if path.resolve().parent == files.NOTEBOOKS / "exercises":
+        raise CourseError(f"{path} is generated. Edit and build {files.NOTEBOOKS / 'solutions' / path.name}.")
     store(run_notebook(path, ISOLATED), path)

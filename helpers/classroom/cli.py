@@ -8,8 +8,10 @@ from typing import Annotated
 
 import typer
 
+from helpers import files
 from helpers.classroom import course_files
-from helpers.classroom.handouts.copying import Selection, copy_course, own_copy
+from helpers.classroom.handouts.copying import copy_course, own_copy
+from helpers.classroom.handouts.manifest import Selection
 from helpers.errors import CourseError
 
 app = typer.Typer(help="From LLM to Agent.", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -35,7 +37,7 @@ def lab(
 
 @app.command()
 def copy(folder: Path, lessons: Lessons = None, solutions: Solutions = None) -> None:
-    """Put the lessons in FOLDER. A file that you have changed is never touched."""
+    """Put the lessons in FOLDER, or bring them up to date. A file that you have edited is never touched."""
     _copy(folder, _selection(lessons, solutions))
 
 
@@ -46,11 +48,16 @@ def _selection(lessons: str | None, solutions: bool | None = None) -> Selection:
 def _copy(folder: Path, selection: Selection | None) -> None:
     report = copy_course(folder, selection)
     print(f"Copied {len(report.added)} new file(s) to {folder}.")
+    if report.updated:
+        print(f"Updated {len(report.updated)} file(s) that you had not edited.")
+    if report.old_copies:
+        folders = " and ".join(sorted({str(path.parent) for path in report.old_copies}))
+        print(f"You had run {len(report.old_copies)} of them. The old copies, with your outputs, are in {folders}.")
     if selection and report.solutions_note:
         print(report.solutions_note)
     if report.outdated:
-        print("These have a newer version. To get it, rename your copy and run this again:")
-        print(*(f"  {name}" for name in report.outdated), sep="\n")
+        print("You have edited these, so they stay as they are:", *report.outdated, sep="\n  ")
+        print("Each has a newer version. To get it beside yours, rename yours and run this command again.")
 
 
 @app.command()
@@ -72,7 +79,7 @@ def serve(
     gguf: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Serve this chat model.")] = None,
 ) -> None:
     """Serve the local model with the OpenAI chat protocol. The first run downloads it, unless you give --gguf."""
-    from helpers.protocol.http_server import serve_forever
+    from helpers.model_server.serve import serve_forever
     from helpers.settings import LOCAL_PORT
 
     with suppress(KeyboardInterrupt):
@@ -89,7 +96,7 @@ def record(
     """Run notebooks on a live model, and save each reply that has no recording yet."""
     from helpers.classroom import authoring
 
-    if into is None and not course_files.IS_CHECKOUT:
+    if into is None and not files.IS_CHECKOUT:
         into = Path("recordings")  # an installed package is no place for a user's files
     for path in notebooks or course_files.lessons():
         print(f"{path.name}: {authoring.record(path, into)} new recording(s)", flush=True)
@@ -102,13 +109,13 @@ def build(
     """For authors: store the outputs of lessons and solutions, and generate the exercises from the solutions."""
     from helpers.classroom import authoring
 
-    if not (notebooks or course_files.IS_CHECKOUT):
+    if not (notebooks or files.IS_CHECKOUT):
         raise CourseError("Name the notebooks, or run this in a checkout of the course.")
     chosen = notebooks or course_files.lessons() + course_files.solutions()
     for path in chosen:
         authoring.build(path)
         print(f"{path}: built", flush=True)
-    if course_files.IS_CHECKOUT and any(path.resolve() in course_files.solutions() for path in chosen):
+    if files.IS_CHECKOUT and any(path.resolve() in course_files.solutions() for path in chosen):
         from helpers.exercises.generate import write_exercises
 
         write_exercises()
@@ -151,9 +158,9 @@ def grade(
 ) -> None:
     """For teachers: mark the notebooks in FOLDER. This runs the learners' code, and is not a sandbox."""
     from helpers.classroom.grading.command import mark_class
-    from helpers.classroom.grading.kernel import Limits
+    from helpers.classroom.grading.kernel import KernelLimits
 
-    mark_class(folder, out, _selection(lessons).lessons, Limits(timeout), jobs)
+    mark_class(folder, out, _selection(lessons).lessons, KernelLimits(timeout), jobs)
 
 
 def main() -> None:

@@ -4,12 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from helpers import files
 from helpers.errors import CourseError
-from helpers.files import IS_CHECKOUT as IS_CHECKOUT
-from helpers.files import NOTEBOOKS as NOTEBOOKS
-from helpers.files import ROOT as ROOT
 
-LOCK = ROOT / "requirements.txt"
+LOCK = files.ROOT / "requirements.txt"
 _PRIVATE = re.compile(
     r"\.env.*|.*\.env|\.?venv|\.git|\.course-.*|\.DS_Store"
     r"|__pycache__|\..*cache|\.hypothesis|\.ipynb_checkpoints|.*\.(egg-info|pyc|partial)"
@@ -23,15 +21,15 @@ def notebooks_in(folder: Path) -> list[Path]:
 
 
 def lessons() -> list[Path]:
-    return sorted(NOTEBOOKS.glob("*.ipynb"))
+    return sorted(files.NOTEBOOKS.glob("*.ipynb"))
 
 
 def exercises() -> list[Path]:
-    return sorted(NOTEBOOKS.glob("exercises/*.ipynb"))
+    return sorted(files.NOTEBOOKS.glob("exercises/*.ipynb"))
 
 
 def solutions() -> list[Path]:
-    return sorted(NOTEBOOKS.glob("solutions/*.ipynb"))
+    return sorted(files.NOTEBOOKS.glob("solutions/*.ipynb"))
 
 
 def private(names: list[str]) -> list[str]:
@@ -42,8 +40,8 @@ def private(names: list[str]) -> list[str]:
 def project_files() -> list[Path]:
     """The files in the other folders beside the lessons, such as a starter project."""
     found = []
-    for folder, below, names in os.walk(NOTEBOOKS):
-        is_top = Path(folder) == NOTEBOOKS
+    for folder, below, names in os.walk(files.NOTEBOOKS):
+        is_top = Path(folder) == files.NOTEBOOKS
         below[:] = set(below) - {*private(below), *(("exercises", "solutions") if is_top else ())}
         found += [Path(folder, name) for name in set(names) - set(private(names)) if not is_top]
     return sorted(found)

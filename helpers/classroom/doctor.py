@@ -189,9 +189,6 @@ CHECKS: dict[str, Callable[[], str]] = {
 
 def examine(folder: Path) -> Iterator[tuple[str, bool, str]]:
     """Each check's name, whether it passed, and what it found, as a lesson in `folder` would see it."""
-    from helpers.settings import LOCAL_MODEL, use_recordings
-
-    use_recordings(LOCAL_MODEL)
     for name, check in CHECKS.items():
         try:
             with chdir(folder):

@@ -1,9 +1,11 @@
 """What the checks of a lesson are made from."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from helpers.exercises.texts import texts_of
 
 Test = Callable[[Any], None]
 Cases = Iterator[str]
@@ -31,9 +33,7 @@ class Unfinished(Wrong):
 @dataclass(frozen=True)
 class Exercise:
     id: str
-    title: str
     answer_name: str
-    hints: tuple[str, str]
     test: Test | None = None  # raises `Wrong`, with the case as its note; a written answer has none
 
     @property
@@ -41,26 +41,21 @@ class Exercise:
         return self.id.partition(".")[0]
 
     @property
+    def title(self) -> str:
+        return str(texts_of(self.lesson)["exercises"][self.id]["title"])
+
+    @property
+    def hints(self) -> list[str]:
+        """A gentle one, and then a strong one."""
+        return list(texts_of(self.lesson)["exercises"][self.id]["hints"])
+
+    @property
     def is_written(self) -> bool:
         return self.test is None
 
 
-@dataclass(frozen=True)
-class Question:
-    """A quiz question. Each option maps to its explanation. The first is the right one; the quiz shuffles them."""
-
-    text: str
-    options: Mapping[str, str]
-
-    @property
-    def right(self) -> str:
-        return next(iter(self.options))
-
-
-def exercise(
-    id: str, title: str, answer_name: str, gentle: str, strong: str
-) -> Callable[[Callable[[Any], Cases | None]], Exercise]:
-    """Turn a check into an exercise with two hints. A check yields the words for a case, and then tries that case."""
+def exercise(id: str, answer_name: str) -> Callable[[Callable[[Any], Cases | None]], Exercise]:
+    """Turn a check into an exercise. A check yields the words for a case, and then tries that case."""
 
     def make(check: Callable[[Any], Cases | None]) -> Exercise:
         def test(answer: Any) -> None:
@@ -73,6 +68,6 @@ def exercise(
                 error.__notes__ = tried
                 raise
 
-        return Exercise(id, title, answer_name, (gentle, strong), test)
+        return Exercise(id, answer_name, test)
 
     return make

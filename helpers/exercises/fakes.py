@@ -39,7 +39,7 @@ def says(role: str, text: str) -> Json:
 
 
 def call_of(name: str, city: str) -> ToolCall:
-    """A call of one of a station's tools."""
+    """A call of one of the fake tools."""
     arguments = {"city": city} if name == "get_weather" else {"to": city, "seats": 2}
     return ToolCall(name=name, args=arguments, id=unique("call"), type="tool_call")
 
@@ -57,7 +57,7 @@ def asking_for(calls: Sequence[ToolCall]) -> Json:
     return says("assistant", "Let me look." if len(calls) > 1 else "") | {"tool_calls": raw}
 
 
-class Actor:
+class FakeModel:
     """A scripted model that keeps its requests, and stops an agent that would call it for ever.
 
     It gives its replies in order. After them, or whenever it is offered no tools, it says `last_words`.
@@ -97,7 +97,7 @@ class Actor:
         return reply if isinstance(reply, str) or request.get("tools") else self.last_words
 
 
-class Station:
+class FakeTools:
     """Two tools with invented results. `ran` lists their runs, each as the tool's name and the city."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from helpers.exercises.solutions import SOLUTIONS, has_tag, starter_code, text_of
+from helpers.exercises.solutions import SOLUTIONS, cell_text, has_tag, starter_code
 
 HOW_TO = """\
 Run the set-up cell, just below, first. In each exercise, replace every `...` or mend the code. Run your cell, then \
@@ -33,7 +33,7 @@ def write_exercises(solutions: Path = SOLUTIONS) -> list[Path]:
 def without_solutions(path: Path) -> str:
     notebook = nbformat.read(path, as_version=4)
     title, *rest = notebook.cells
-    heading = text_of(title).replace(": solutions", ": exercises", 1)
+    heading = cell_text(title).replace(": solutions", ": exercises", 1)
     heading = heading.replace("[Exercises](../exercises/", "[Solutions](../solutions/")
     notebook.cells = [
         new_markdown_cell(heading, id=title.id),
@@ -42,7 +42,7 @@ def without_solutions(path: Path) -> str:
     for cell in rest:
         if has_tag(cell, "starter"):
             notebook.cells.append(new_code_cell(starter_code(cell), id=cell.id))
-        elif text_of(cell).startswith("helpers.quiz("):  # with its output, so that it works before anything has run
+        elif cell_text(cell).startswith("helpers.quiz("):  # with its output, so that it works before anything has run
             shown = [new_output("display_data", output.data) for output in cell.outputs]
             notebook.cells.append(new_code_cell(cell.source, id=cell.id, outputs=shown))
         elif not has_tag(cell, "solution"):

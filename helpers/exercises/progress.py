@@ -8,12 +8,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from helpers.exercises.registry import LESSONS, exercises_of
-from helpers.files import RECEIPT, write_whole
+from helpers.files import MANIFEST, write_whole
 from helpers.settings import find_upwards
-from helpers.views.view import BLUE, GREEN, GREY, View, show_table
+from helpers.views.tables import show_table
+from helpers.views.view import BLUE, GREEN, GREY, View
 
 FILE_NAME = ".course-progress.json"
-FOLDER_MARK = RECEIPT
 FORMAT = 1
 _LOCK_SECONDS = 5
 
@@ -66,7 +66,7 @@ def record_solved(id: str) -> str:
 def _path() -> Path | None:
     if os.environ.get("COURSE_DOTENV") == "off":  # tests, builds and marking
         return None
-    mark = find_upwards(FOLDER_MARK)
+    mark = find_upwards(MANIFEST)
     return (mark.parent if mark else Path.cwd()) / FILE_NAME
 
 

@@ -4,8 +4,8 @@ import hashlib
 from string import ascii_uppercase
 
 from helpers.exercises.cards import card, prose
-from helpers.exercises.exercise import Question
 from helpers.exercises.registry import questions_of
+from helpers.exercises.texts import Question
 from helpers.views.view import GREEN, GREY, ORANGE, View
 
 _OPTION = f"border:1px solid {GREY};border-radius:6px;margin:4px 0;padding:0;max-width:50em;background:none"

@@ -4,7 +4,8 @@ from importlib import import_module
 
 from helpers import lessons
 from helpers.errors import CourseError
-from helpers.exercises.exercise import Exercise, Question
+from helpers.exercises.exercise import Exercise
+from helpers.exercises.texts import Question, texts_of
 
 LESSONS = [lesson.number for lesson in lessons.LESSONS if lesson.stage]
 WARM_UP = "00.1"
@@ -36,4 +37,4 @@ def questions_of(lesson: str) -> list[Question]:
     number = str(lesson).zfill(2)
     if number not in LESSONS:
         raise CourseError(f'There is no quiz {lesson!r}. The quizzes go from "{LESSONS[0]}" to "{LESSONS[-1]}".')
-    return list(import_module(f"helpers.exercises.checks.lesson{number}").QUIZ)
+    return [Question(**fields) for fields in texts_of(number)["quiz"]]

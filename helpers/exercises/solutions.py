@@ -36,7 +36,7 @@ def source_of(id: str) -> Source:
         return _WARM_UP
     cells = cells_of(id)
     solution = [
-        f"```python\n{text_of(cell)}\n```" if cell["cell_type"] == "code" else text_of(cell)
+        f"```python\n{cell_text(cell)}\n```" if cell["cell_type"] == "code" else cell_text(cell)
         for cell in cells
         if has_tag(cell, "solution")
     ]
@@ -48,8 +48,8 @@ def cells_of(id: str) -> list[Cell]:
     found, heading = [], ""
     for path in SOLUTIONS.glob(f"{id.partition('.')[0]}_*.ipynb"):
         for cell in json.loads(path.read_bytes())["cells"]:
-            if cell["cell_type"] == "markdown" and text_of(cell).startswith("## "):
-                heading = text_of(cell).split()[1]
+            if cell["cell_type"] == "markdown" and cell_text(cell).startswith("## "):
+                heading = cell_text(cell).split()[1]
             if heading == id:
                 found.append(cell)
     if not found:
@@ -57,7 +57,7 @@ def cells_of(id: str) -> list[Cell]:
     return found
 
 
-def text_of(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
     return "".join(cell["source"])
 
 
@@ -66,6 +66,6 @@ def has_tag(cell: Cell, tag: str) -> bool:
 
 
 def starter_code(cell: Cell) -> str:
-    if block := re.search(r"^```python\n(.*)\n```", text_of(cell), re.DOTALL | re.MULTILINE):
+    if block := re.search(r"^```python\n(.*)\n```", cell_text(cell), re.DOTALL | re.MULTILINE):
         return block[1]
-    raise CourseError(f"A cell with the tag `starter` needs a ```python block. This one has none:\n{text_of(cell)}")
+    raise CourseError(f"A cell with the tag `starter` needs a ```python block. This one has none:\n{cell_text(cell)}")

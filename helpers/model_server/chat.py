@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from helpers.model_server import grammar, react
 from helpers.model_server.engine import Engine
-from helpers.protocol.messages import Json, RefusedRequest, completion, text_of
+from helpers.protocol.errors import RefusedRequest
+from helpers.protocol.messages import Json, completion, text_of
 
 DEFAULT_REPLY_TOKENS = 512
 _PASSED_ON = ("seed", "stop", "top_p", "frequency_penalty", "presence_penalty", "logprobs", "top_logprobs")

@@ -9,7 +9,8 @@ import numpy as np
 
 from helpers.errors import CourseError
 from helpers.model_server import weights
-from helpers.protocol.messages import Json, RefusedRequest, embedding_reply
+from helpers.protocol.errors import RefusedRequest
+from helpers.protocol.messages import Json, embedding_reply
 from helpers.settings import EMBEDDING_MODEL
 
 MOST_TOKENS = 256  # the limit on the model's card

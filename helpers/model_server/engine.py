@@ -11,7 +11,8 @@ import httpx2
 import psutil
 
 from helpers.errors import CourseError
-from helpers.protocol.messages import Json, RefusedRequest
+from helpers.protocol.errors import RefusedRequest
+from helpers.protocol.messages import Json
 
 CONTEXT_TOKENS = 4096
 PROMPT_CACHE_MIB = 384

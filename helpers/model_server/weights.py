@@ -13,7 +13,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from helpers.errors import CourseError
-from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, RECORDED_MODELS
+from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL
 
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "*.safetensors"]
 
@@ -53,12 +53,6 @@ def model_path(model: Model = DEFAULT) -> Path:
 def name_of(path: Path) -> str:
     """A GGUF file's name, without its quantisation."""
     return re.sub(r"(?i)[-.](I?Q\d\w*|B?F\d\d)$", "", path.stem)
-
-
-def newest_on_disk() -> Path | None:
-    """The course's model, or else the one that an earlier release converted."""
-    found = (path for name in reversed(RECORDED_MODELS) for path in model_path().parent.glob(f"{name}-*.gguf"))
-    return next(found, None)
 
 
 def extra_is_installed() -> bool:
@@ -103,8 +97,6 @@ def _download(model: Model, folder: Path) -> None:
             f"{model.converted_gigabytes} GB afterwards. "
             "Free some space, or set COURSE_MODEL_DIR to a folder on another disk."
         )
-    if earlier := newest_on_disk():
-        print(f'To use the model that you have, press Ctrl+C and add: --gguf "{earlier}"', flush=True)
     with _downloading(model):
         snapshot_download(model.repository, revision=model.revision, allow_patterns=FILES, local_dir=folder)
 

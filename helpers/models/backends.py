@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import httpx2
 
 from helpers.model_server import weights
-from helpers.model_server.chat import LocalChat
-from helpers.model_server.engine import Engine
 from helpers.models.calls import ModelCall
 from helpers.models.providers.connection import http_client
 from helpers.models.providers.live import LiveBackend, Unreachable
-from helpers.models.recordings import SHIPPED, Recording, Recordings, own_folder, save, shipped_sets
+from helpers.models.recordings import SHIPPED, Recording, Recordings, own_folder, save, shipped_folder
 from helpers.models.transport import Backend
-from helpers.protocol.messages import Json, ModelError
+from helpers.protocol.errors import ModelError
+from helpers.protocol.messages import Json
 from helpers.settings import LOCAL_MODEL, Settings, SettingsError, host_of
 
 # Set by `agent-course record` for the kernels that it starts, and by nothing else.
@@ -37,11 +37,11 @@ def backend_for(settings: Settings) -> Backend:
     live = live_backend(settings) if settings.backend == "local" else None
 
     @cache
-    def recordings_of(model: str) -> Recordings:
-        return Recordings(*filter(None, [own, *shipped_sets(model)]))
+    def recordings_in(shipped: Path) -> Recordings:
+        return Recordings(*filter(None, [own, shipped]))
 
     def answer(request: Json) -> ModelCall | Iterator[bytes]:
-        recordings = recordings_of(str(request.get("model")))
+        recordings = recordings_in(shipped_folder(request))
         if found := recordings.find(request):
             return ModelCall(request, found.reply, found.seconds, "recorded")
         if live is None:
@@ -59,7 +59,7 @@ def _recording_backend(settings: Settings, folder: Path) -> Backend:
 
     def answer(request: Json) -> ModelCall:
         # A provider is there to replace the shipped replies. The local model only adds to them.
-        shipped = [] if is_provider else shipped_sets(str(request.get("model")))
+        shipped = [] if is_provider else [shipped_folder(request)]
         # Read afresh, and in the order of playback: later recordings depend on this one's words.
         if found := Recordings(*([] if folder in shipped else [folder]), *shipped).find(request):
             return ModelCall(request, found.reply, found.seconds, "recorded")
@@ -104,16 +104,18 @@ def local_model_name(settings: Settings) -> str:
         http_client(settings.base_url, 2) as http,
     ):
         return str(http.get(f"{settings.base_url}/models").json()["data"][0]["id"])
-    path = _model_to_load()
-    return weights.name_of(path) if path else LOCAL_MODEL
+    return LOCAL_MODEL
 
 
 def _model_to_load() -> Path | None:
-    return weights.newest_on_disk() if weights.extra_is_installed() else None
+    return weights.model_path() if weights.model_path().exists() and weights.extra_is_installed() else None
 
 
 @cache
-def _model_in_this_process(path: Path) -> LocalChat:
+def _model_in_this_process(path: Path) -> Any:
+    from helpers.model_server.chat import LocalChat
+    from helpers.model_server.engine import Engine
+
     print(
         f"No server is running, so this notebook is loading {weights.name_of(path)} itself "
         f"({path.stat().st_size / 1e9:.1f} GB, until its kernel stops).\n"

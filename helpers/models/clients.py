@@ -9,7 +9,7 @@ from openai import OpenAI
 
 from helpers.models.backends import backend_for, local_model_name
 from helpers.models.embeddings import embed, embedding_settings
-from helpers.models.recordings import Recordings, own_folder, shipped_sets
+from helpers.models.recordings import Recordings, own_folder
 from helpers.models.transport import Backend, CourseTransport
 from helpers.protocol.messages import Json
 from helpers.settings import Settings, load_settings
@@ -83,7 +83,7 @@ def describe_setup() -> str:
 def _who_answers(settings: Settings) -> str:
     if settings.backend == "api":
         return settings.model
-    names = [folder.name for folder in shipped_sets(settings.model)]
+    names = [settings.model]
     if settings.backend == "local":
         names.append(local_model_name(settings))
     models = " where it has a recording, else ".join(dict.fromkeys(names))

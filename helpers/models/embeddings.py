@@ -9,10 +9,12 @@ from pathlib import Path
 
 from helpers.files import write_whole
 from helpers.models.backends import RECORD_INTO
+from helpers.models.missing import NoRecording
 from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.providers.redact import quote
-from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, name_for, reading
-from helpers.protocol.messages import Json, ModelError, embedding_reply
+from helpers.models.recordings import FORMAT, SHIPPED, name_for, reading
+from helpers.protocol.errors import ModelError
+from helpers.protocol.messages import Json, embedding_reply
 from helpers.settings import EMBEDDING_MODEL, Settings, folders_to_search, load_embedding_settings
 
 

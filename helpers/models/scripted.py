@@ -10,7 +10,8 @@ from openai import OpenAI
 from helpers.models.calls import ModelCall
 from helpers.models.clients import client_on, model_on
 from helpers.models.transport import Backend
-from helpers.protocol.messages import Json, ModelError, completion
+from helpers.protocol.errors import ModelError
+from helpers.protocol.messages import Json, completion
 
 if TYPE_CHECKING:
     from langchain_openai import ChatOpenAI

@@ -6,8 +6,10 @@ import anyio.to_thread
 import httpx2
 
 from helpers.models.calls import ModelCall, report
-from helpers.protocol import messages
-from helpers.protocol.messages import Json, RefusedRequest
+from helpers.protocol.errors import RefusedRequest
+from helpers.protocol.messages import Json
+from helpers.protocol.streaming import chunks_of, event_stream
+from helpers.protocol.validation import read_embedding_request, read_request
 
 # A backend returns a finished call, or the bytes of a live stream.
 Backend = Callable[[Json], ModelCall | Iterator[bytes]]
@@ -20,10 +22,10 @@ class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         try:
             if self._embed and request.url.path.endswith("/embeddings"):
-                return httpx2.Response(200, json=self._embed(messages.read_embedding_request(request.read())))
+                return httpx2.Response(200, json=self._embed(read_embedding_request(request.read())))
             if not request.url.path.endswith("/chat/completions"):
                 raise RefusedRequest("The course's clients serve embeddings and chat completions only.", 404)
-            body = messages.read_request(request.read())
+            body = read_request(request.read())
             answer = self._backend(body)
         except RefusedRequest as refusal:
             return httpx2.Response(refusal.status, json=refusal.body)
@@ -31,7 +33,7 @@ class CourseTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
             report(answer)
             if not body.get("stream"):
                 return httpx2.Response(200, json=answer.reply)
-            answer = iter([messages.event_stream(messages.chunks_of(body, answer.reply))])
+            answer = iter([event_stream(chunks_of(body, answer.reply))])
         return httpx2.Response(200, headers={"Content-Type": "text/event-stream"}, stream=_Stream(answer))
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:

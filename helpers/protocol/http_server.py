@@ -1,4 +1,4 @@
-"""An OpenAI-compatible HTTP server, and the command that puts the local models behind it."""
+"""An OpenAI-compatible HTTP server, in front of anything that can reply."""
 
 import json
 import os
@@ -6,22 +6,18 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Protocol
 
-from helpers.errors import CourseError, check_loads
-from helpers.model_server import weights
-from helpers.model_server.chat import LocalChat
-from helpers.model_server.embedder import Embedder
-from helpers.model_server.engine import Engine
-from helpers.protocol import messages
-from helpers.protocol.messages import Json, RefusedRequest
-from helpers.settings import LOCAL_PORT
+from helpers.errors import CourseError
+from helpers.protocol.errors import RefusedRequest
+from helpers.protocol.messages import Json, envelope
+from helpers.protocol.streaming import chunk, chunks_of, event, event_stream
+from helpers.protocol.validation import read_embedding_request, read_request
 
 MAX_REQUEST_BYTES = 1_000_000
 
 
-class Chat(Protocol):
+class Responder(Protocol):
     name: str
 
     def reply(self, request: Json, on_text: Callable[[str], None] = ...) -> Json: ...
@@ -30,7 +26,7 @@ class Chat(Protocol):
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 128  # a whole class may press Run at once
     allow_reuse_address = os.name != "nt"  # on Windows it would let two servers share a port
-    chat: Chat
+    chat: Responder
     embed: Callable[[Json], Json]
     key = ""  # with none, it answers anyone who can reach it
 
@@ -54,7 +50,7 @@ class Handler(BaseHTTPRequestHandler):
             except (RefusedRequest, CourseError) as error:
                 refusal = error if isinstance(error, RefusedRequest) else RefusedRequest(str(error))
                 if self._streaming:
-                    self.wfile.write(messages.event(refusal.body))
+                    self.wfile.write(event(refusal.body))
                 else:
                     self._send(refusal.status, refusal.body)
 
@@ -71,9 +67,9 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.key and not secrets.compare_digest(given.encode(), self.server.key.encode()):
             raise RefusedRequest("This server needs its key.", 401)
         if self.path == "/v1/chat/completions":
-            self._complete(messages.read_request(content))
+            self._complete(read_request(content))
         elif self.path == "/v1/embeddings":
-            self._send(200, self.server.embed(messages.read_embedding_request(content)))
+            self._send(200, self.server.embed(read_embedding_request(content)))
         else:
             raise self._no_such_route()
 
@@ -81,14 +77,14 @@ class Handler(BaseHTTPRequestHandler):
         if not request.get("stream"):
             self._send(200, self.server.chat.reply(request))
             return
-        head = messages.envelope(self.server.chat.name)
+        head = envelope(self.server.chat.name)
 
         def send_text(text: str) -> None:
             delta = {"content": text} if self._streaming else {"role": "assistant", "content": text}
-            self._stream(messages.event(messages.chunk(head, delta)))
+            self._stream(event(chunk(head, delta)))
 
         reply = self.server.chat.reply(request, send_text) | head
-        self._stream(messages.event_stream(messages.chunks_of(request, reply, text_was_sent=self._streaming)))
+        self._stream(event_stream(chunks_of(request, reply, text_was_sent=self._streaming)))
 
     def _stream(self, data: bytes) -> None:
         # Headers wait for the first piece, so that an early refusal still gets its own status.
@@ -109,28 +105,3 @@ class Handler(BaseHTTPRequestHandler):
 
     def _no_such_route(self) -> RefusedRequest:
         return RefusedRequest("This server has GET /v1/models, POST /v1/chat/completions and /v1/embeddings.", 404)
-
-
-def serve_forever(host: str, port: int, gguf: Path | None = None) -> None:
-    if not weights.extra_is_installed():
-        raise CourseError(
-            "The local model needs the `local` extra. Run `python start.py serve`, or install the course "
-            'from its folder with: pip install ".[local]"'
-        )
-    check_loads("xllamacpp")  # this and the port come before the download, so that a fault is known at once
-    try:
-        server = ModelServer((host, port), Handler)
-    except OSError as error:
-        raise CourseError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port.") from None
-    with server:
-        path = gguf or weights.ensure_model()
-        server.chat = LocalChat(Engine(path), weights.name_of(path))
-        server.embed = Embedder().reply
-        if not gguf:  # now, while there may be a connection. If this fails, the first embedding tries again.
-            with suppress(weights.DownloadError):
-                weights.ensure_embedding_model()
-        print(f"{server.chat.name} is ready at http://{host}:{port}/v1. Leave this open; Ctrl+C stops it.")
-        print("To use it, put this in .env:\n  COURSE_BACKEND=local", flush=True)
-        if port != LOCAL_PORT:
-            print(f"  COURSE_LOCAL_URL=http://{host}:{port}/v1", flush=True)
-        server.serve_forever()

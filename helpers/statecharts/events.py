@@ -1,17 +1,15 @@
 """Drive a machine that waits for events from outside."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base.id import uuid6
-from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Interrupt, StateSnapshot
 
-from helpers.agents.safety.guarded_graph import check_can_be_saved, holding, thread
-from helpers.statecharts.chart import DONE, Chart, MachineError
-from helpers.statecharts.machine import Graph, build_machine
+from helpers.agents.safety.guarded_graph import check_can_be_saved, holding
+from helpers.statecharts.chart import DONE, MachineError
+from helpers.statecharts.machine import Graph
 from helpers.statecharts.updates import SENT, checked
 
 
@@ -65,56 +63,3 @@ def _waiting(snapshot: StateSnapshot, left_by: str | None = None) -> Iterator[_W
         for pause in () if task.result else task.interrupts:
             if isinstance(pause.value, dict) and pause.value.get("state") == task.name:
                 yield _Waiting(task.name, pause, snapshot.values, left_by)
-
-
-class Rehearsal:
-    """A chart with its work taken out, so that you supply every event yourself. It calls no model."""
-
-    def __init__(self, chart: Chart) -> None:
-        self.chart = chart
-        self.log: list[str] = []
-        self._tripped: str | None = None
-        self._app = build_machine(self._without_work(chart), checkpointer=InMemorySaver())
-        self._runs = 0
-        self.restart()
-
-    def restart(self) -> None:
-        self._runs += 1
-        # One region at a time, so that the log is the same in every run.
-        self._config: RunnableConfig = {**thread(str(self._runs)), "max_concurrency": 1}
-        self.log.clear()
-        self._app.invoke({}, self._config)
-
-    @property
-    def active(self) -> list[str]:
-        return active_states(self._app, self._config)
-
-    @property
-    def events(self) -> list[str]:
-        """The events that would have an effect now, the guards of the active states included."""
-        active = self.active
-        guards = [event for chart in self.chart.walk() if chart.name in active for event in chart.guards]
-        waiting = _waiting(self._app.get_state(self._config, subgraphs=True))
-        handled = [event for each in waiting for event in each.pause.value["events"]]
-        return list(dict.fromkeys([*handled, *guards]))
-
-    def send(self, event: str) -> list[str]:
-        """Send one event. `log` then holds the entries and exits that it caused."""
-        self.log.clear()
-        self._tripped = event
-        try:
-            return send(self._app, self._config, event)
-        finally:
-            self._tripped = None
-
-    def _without_work(self, chart: Chart) -> Chart:
-        def leave(values: Any) -> None:
-            self.log.append(f"exit {chart.name}")
-
-        def enter(values: Any) -> None:
-            self._tripped = None
-            self.log.append(f"enter {chart.name}")
-
-        guards = {event: lambda values, event=event: self._tripped == event for event in chart.guards}
-        children = tuple(map(self._without_work, chart.children))
-        return replace(chart, run=None, entry=enter, exit=leave, guards=guards, children=children)

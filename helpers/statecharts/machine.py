@@ -14,8 +14,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Command, interrupt
 
 from helpers.agents.safety.guarded_graph import GuardedGraph
-from helpers.statecharts.chart import DONE, Action, Chart, MachineError, validate
+from helpers.statecharts.chart import DONE, Action, Chart, MachineError
 from helpers.statecharts.updates import SENT, Channels, Writes, after, checked, for_parent, joined, write
+from helpers.statecharts.validation import validate
 from helpers.timeouts import awaited
 
 Values = dict[str, Any]

@@ -61,7 +61,7 @@ class Number:
     lost: int = 0  # at most this many of those digits have been spoiled by rounding
 
 
-def evaluate(expression: str) -> str:
+def calculate(expression: str) -> str:
     """The expression's value as text. Raises `BadExpression` rather than give a wrong number."""
     source = _tidy(expression)
     try:

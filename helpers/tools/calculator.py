@@ -2,13 +2,13 @@
 
 from langchain_core.tools import tool
 
-from helpers.tools.arithmetic import BadExpression, evaluate
+from helpers.tools.arithmetic import BadExpression, calculate
 
 
 @tool
 def calculator(expression: str) -> str:
     """Evaluate an arithmetic expression, such as 2 * (3 + 4)."""
     try:
-        return evaluate(expression)
+        return calculate(expression)
     except BadExpression as fault:
         return f"Error: {fault}. Write plain arithmetic, such as 2 * (3 + 4)."

@@ -67,7 +67,7 @@ def find_pages(query: str) -> list[Page]:
 
 def _search_live(query: str) -> str:
     if key := serpapi_key():
-        from helpers.tools import serp  # slow to import, and few learners have a key
+        from helpers.tools.web import serp  # slow to import, and few learners have a key
 
         return serp.search(query, key)
     return wikipedia.search(query)

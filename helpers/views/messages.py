@@ -9,7 +9,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 
-from helpers.views.view import BLUE, GREEN, GREY, ORANGE, PURPLE, View, shorten, show_table
+from helpers.views.tables import show_table
+from helpers.views.view import BLUE, GREEN, GREY, ORANGE, PURPLE, View, shorten
 
 _ROLES = {"human": "user", "ai": "model"}
 _STRIPES = {"Ask": GREY, "System": GREY, "Reason": PURPLE, "Act": ORANGE, "Observe": GREEN, "Answer": BLUE}

@@ -11,7 +11,8 @@ from rich import markup
 from rich.progress import track
 
 from helpers.views.plots import plot_bars
-from helpers.views.view import View, shorten, show_table
+from helpers.views.tables import show_table
+from helpers.views.view import View, shorten
 from helpers.views.widgets import WithStill
 
 Item = TypeVar("Item")

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from helpers.statecharts.chart import END, Chart, validate
+from helpers.statecharts.chart import END, Chart
+from helpers.statecharts.validation import validate
 from helpers.views.drawing.diagram import Arrow, Box, draw
 from helpers.views.view import View
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from helpers.views.messages import describe
-from helpers.views.view import View, show_table
+from helpers.views.tables import show_table
+from helpers.views.view import View
 
 _BOOKKEEPING = {"outcomes", "history"}  # what a machine from build_machine notes about itself
 

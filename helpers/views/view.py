@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -47,23 +46,6 @@ def as_text(text: str) -> str:
     """Text as HTML. JupyterLab would typeset what stands between two dollar signs, except inside <code>."""
     plain = "font:inherit;color:inherit;background:none;padding:0;white-space:pre-wrap"
     return f'<code style="{plain}">{escape(text)}</code>' if "$" in text or "\\" in text else escape(text)
-
-
-def show_table(headers: Sequence[str], rows: Sequence[Sequence[object]], *, stripes: Sequence[str] = ()) -> View:
-    """A table. `stripes` gives each row a colour for its left edge."""
-    cells = [[str(cell) for cell in row] for row in rows]
-    style = "text-align:left;vertical-align:top;white-space:pre-wrap;padding:4px 12px;max-width:46em"
-
-    def cell_html(text: str, tag: str = "td", edge: str = "") -> str:
-        return f'<{tag} style="{style}{edge}">{as_text(text)}</{tag}>'
-
-    body = ""
-    for number, row in enumerate(cells):
-        edge = f";border-left:4px solid {stripes[number]}" if stripes else ""
-        body += f"<tr>{''.join(cell_html(text, edge='' if place else edge) for place, text in enumerate(row))}</tr>\n"
-    head = "".join(cell_html(header, "th") for header in headers)
-    html = f'<table style="margin-left:0;font-size:13px"><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>'
-    return View("\n".join(" | ".join(row) for row in [headers, *cells]), html)
 
 
 def shorten(text: object, limit: int) -> str:

@@ -12,7 +12,8 @@ from helpers.errors import CourseError
 from helpers.statecharts.chart import DONE, Chart
 from helpers.views.messages import call_text, describe, show_trace, trace_rows, trace_table
 from helpers.views.statecharts import draw_chart
-from helpers.views.view import GREEN, ORANGE, View, as_text, show_table
+from helpers.views.tables import show_table
+from helpers.views.view import GREEN, ORANGE, View, as_text
 
 
 class WithStill(ipywidgets.VBox):  # type: ignore[misc]

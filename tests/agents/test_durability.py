@@ -21,7 +21,7 @@ LIVES = [
 
 
 def live_once(database, arguments):
-    command = [sys.executable, Path(__file__).with_name("mortal_agent.py"), database, *arguments]
+    command = [sys.executable, Path(__file__).with_name("killed_agent.py"), database, *arguments]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     lines = []
     with subprocess.Popen(command, text=True, **pipes) as process:

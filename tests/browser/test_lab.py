@@ -5,7 +5,7 @@ import re
 import nbformat
 import pytest
 
-from helpers.classroom.handouts.copying import Selection
+from helpers.classroom.handouts.manifest import Selection
 from helpers.classroom.kernels import WIDGET
 from helpers.classroom.lab import RUN_AGAIN
 from helpers.classroom.site.exporting import export_course

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 from typer.testing import CliRunner
 
-from helpers.classroom import course_files
+from helpers import files
 from helpers.classroom.cli import app
 
 
@@ -38,9 +38,9 @@ def small_course(tmp_path, monkeypatch, write_notebook):
     for name in ["00_start", "01_call", "02_tools"]:
         for kind in [""] if name == "00_start" else ["", "exercises", "solutions"]:
             write_notebook(root / "notebooks" / kind / f"{name}.ipynb", f"print('{kind}/{name}')")
-    shutil.copy(course_files.ROOT / ".env.example", root)
-    monkeypatch.setattr(course_files, "ROOT", root)
-    monkeypatch.setattr(course_files, "NOTEBOOKS", root / "notebooks")
+    shutil.copy(files.ROOT / ".env.example", root)
+    monkeypatch.setattr(files, "ROOT", root)
+    monkeypatch.setattr(files, "NOTEBOOKS", root / "notebooks")
     return root / "notebooks"
 
 

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from helpers.classroom import authoring, course_files
+from helpers import files
+from helpers.classroom import authoring
 from helpers.errors import CourseError
 from helpers.models.recordings import SHIPPED
 from helpers.settings import LOCAL_MODEL
@@ -26,7 +27,7 @@ def runs(monkeypatch):
     started = {}
 
     def run_notebook(path, environment, **options):
-        started[path.relative_to(course_files.NOTEBOOKS).as_posix()] = environment
+        started[path.relative_to(files.NOTEBOOKS).as_posix()] = environment
         return nbformat.read(path, as_version=4)
 
     monkeypatch.setattr(authoring, "run_notebook", run_notebook)
@@ -86,7 +87,7 @@ def test_authors_record_the_lessons_on_the_local_model(command, small_course, ru
 
 
 def test_an_installed_course_records_into_the_working_folder(command, small_course, runs, tmp_path, monkeypatch):
-    monkeypatch.setattr(course_files, "IS_CHECKOUT", False)
+    monkeypatch.setattr(files, "IS_CHECKOUT", False)
     monkeypatch.setenv("COURSE_BACKEND", "local")
     monkeypatch.chdir(tmp_path)
     command("record")

@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from helpers import files
 from helpers.classroom import course_files
 from tests.fixtures import LEGACY_LOCALE
 
@@ -33,11 +34,11 @@ def run(*command, cwd, **environment):
 def repository(tmp_path_factory):
     """The checkout as it is now, committed to a repository of its own, and then used."""
     folder = tmp_path_factory.mktemp("repository")
-    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=course_files.ROOT)
+    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=files.ROOT)
     for name in names.split("\0"):
-        if (course_files.ROOT / name).is_file():
+        if (files.ROOT / name).is_file():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(course_files.ROOT / name, folder / name)
+            shutil.copy(files.ROOT / name, folder / name)
     run("git", "init", cwd=folder)
     run("git", "add", ".", cwd=folder)
     author = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")

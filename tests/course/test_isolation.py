@@ -5,7 +5,7 @@ import shutil
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
-from helpers.classroom.course_files import ROOT
+from helpers.files import ROOT
 
 # This raises the event that a look-up would raise, so nothing is sent even if the guard is broken.
 SWALLOWED = """import sys

@@ -5,13 +5,14 @@ import re
 import nbformat
 import pytest
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.exercises.registry import exercises_of
 from helpers.lessons import LESSONS
 
 
 def text_of(lesson):
-    return "\n".join(cell.source for cell in nbformat.read(course_files.NOTEBOOKS / lesson.file, as_version=4).cells)
+    return "\n".join(cell.source for cell in nbformat.read(files.NOTEBOOKS / lesson.file, as_version=4).cells)
 
 
 def test_the_folders_hold_the_listed_notebooks():
@@ -22,14 +23,12 @@ def test_the_folders_hold_the_listed_notebooks():
 
 
 def test_the_readme_lists_each_lesson_in_order():
-    rows = re.findall(
-        r"^\| \[(\d\d) (.*?)\]\(notebooks/(.*?)\)", (course_files.ROOT / "README.md").read_text("utf-8"), re.M
-    )
+    rows = re.findall(r"^\| \[(\d\d) (.*?)\]\(notebooks/(.*?)\)", (files.ROOT / "README.md").read_text("utf-8"), re.M)
     assert rows == [(lesson.number, lesson.title, lesson.file) for lesson in LESSONS]
 
 
 def test_each_lesson_has_a_plan():
-    planned = re.findall(r"^#+ (\d\d)", (course_files.ROOT / "docs/lesson-plans.md").read_text("utf-8"), re.M)
+    planned = re.findall(r"^#+ (\d\d)", (files.ROOT / "docs/lesson-plans.md").read_text("utf-8"), re.M)
     assert planned == [lesson.number for lesson in LESSONS]
 
 

@@ -8,8 +8,8 @@ import psutil
 import pytest
 from jupyter_client import KernelManager
 
-from helpers.classroom.course_files import NOTEBOOKS
 from helpers.classroom.kernels import kernel_options
+from helpers.files import NOTEBOOKS
 
 pytestmark = pytest.mark.routes
 IN_A_CALL = """

@@ -8,7 +8,8 @@ import nbformat
 import pytest
 from markdown_it import MarkdownIt
 
-from helpers.classroom.course_files import NOTEBOOKS, ROOT, notebooks_in
+from helpers.classroom.course_files import notebooks_in
+from helpers.files import NOTEBOOKS, ROOT
 
 LESSONS = sorted(NOTEBOOKS.glob("*.ipynb"))
 WITH_OUTPUTS = LESSONS + notebooks_in(NOTEBOOKS / "solutions")

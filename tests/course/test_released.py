@@ -1,21 +1,24 @@
 """A learner's copy of a released notebook still runs, and gets exactly the replies that its text describes."""
 
 import json
+import shutil
 import subprocess
+import sys
 
 import nbformat
 import pytest
 
+from helpers import files
 from helpers.classroom import course_files
+from helpers.classroom.handouts.copying import copy_course
 from helpers.classroom.kernels import run_notebook
-from helpers.settings import RECORDED_MODELS
+from helpers.models.recordings import SHIPPED
+from helpers.settings import LOCAL_MODEL
 from tests.stand_in import says
 
 pytestmark = pytest.mark.released
 
-# Each release, and the model whose replies its lessons describe.
-RELEASES = {"248c657": RECORDED_MODELS[0], "aec37aa": RECORDED_MODELS[1]}
-NAMES = [f"{folder}{number:02}" for folder, first in [("", 0), ("solutions/", 1)] for number in range(first, 13)]
+RELEASE = "829ebd8"  # the one place that names it
 # Runs before the first cell. Every client reports through this one name.
 LISTEN = """
 import json as _json, helpers.models.transport as _transport
@@ -28,13 +31,16 @@ _transport.report = _note
 
 
 def git(*arguments):
-    return subprocess.check_output(["git", *arguments], cwd=course_files.ROOT, encoding="utf-8")
+    return subprocess.check_output(["git", *arguments], cwd=files.ROOT, encoding="utf-8", stderr=subprocess.PIPE)
 
 
-def released(release, name):
-    paths = git("ls-tree", "-r", "--name-only", release, "notebooks").split()
-    (path,) = [path for path in paths if path.startswith(f"notebooks/{name}_")]
-    return nbformat.reads(git("show", f"{release}:{path}"), as_version=4)
+def released_notebooks():
+    """Empty in a download with no history, where the other groups of tests must still be collected."""
+    try:
+        paths = git("ls-tree", "-r", "--name-only", RELEASE, "notebooks").split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [path for path in paths if path.endswith(".ipynb") and "/exercises/" not in path]
 
 
 def words(cell):
@@ -42,13 +48,48 @@ def words(cell):
     return " ".join(" ".join(outputs).split())
 
 
+def test_the_recordings_of_the_release_are_unchanged():
+    folders = [path.relative_to(files.ROOT) for path in SHIPPED.iterdir()]
+    assert released_notebooks() and git("ls-tree", RELEASE, *folders)
+    assert git("diff", "--name-only", "--no-renames", "--diff-filter=MD", RELEASE, "--", *folders) == ""
+
+
+def add_cell(path, cell):
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(cell)
+    nbformat.write(notebook, path)
+
+
+def test_a_folder_that_the_release_made_is_brought_up_to_date_with_its_edits_kept(tmp_path, monkeypatch):
+    release, mine = tmp_path / "release", tmp_path / "my-course"
+    git("archive", f"--output={release}.zip", RELEASE)
+    shutil.unpack_archive(f"{release}.zip", release)
+    subprocess.run([sys.executable, "-m", "helpers", "copy", mine], cwd=release, check=True)
+    edited, *only_run = [mine / name.removeprefix("notebooks/") for name in released_notebooks()]
+    for path in [edited, *only_run]:
+        add_cell(path, nbformat.v4.new_code_cell("x = 1" if path == edited else ""))
+    before = {path: path.read_bytes() for path in [edited, *only_run]}
+    newer = shutil.copytree(files.NOTEBOOKS, tmp_path / "newer")
+    monkeypatch.setattr(files, "NOTEBOOKS", newer)
+    for path in course_files.notebooks_in(newer):
+        add_cell(path, nbformat.v4.new_markdown_cell("A new paragraph."))
+
+    report = copy_course(mine)
+
+    assert (report.outdated, edited.read_bytes()) == ([edited.name], before[edited])
+    assert sorted(path.read_bytes() for path in report.old_copies) == sorted(before[path] for path in only_run)
+    names = [path.relative_to(newer) for path in course_files.notebooks_in(newer) if path != newer / edited.name]
+    assert [name for name in names if (mine / name).read_bytes() != (newer / name).read_bytes()] == []
+
+
 # The solutions call no model, so one backend is enough for them.
 @pytest.mark.parametrize(
-    ("name", "backend"), [(name, "recorded") for name in NAMES] + [(name, "local") for name in NAMES[:13]]
+    ("name", "backend"),
+    [(name, "recorded") for name in released_notebooks()]
+    + [(name, "local") for name in released_notebooks() if "/solutions/" not in name],
 )
-@pytest.mark.parametrize("release", RELEASES)
-def test_a_released_notebook_gets_its_own_replies(release, name, backend, tmp_path, stand_in):
-    notebook, log = released(release, name), tmp_path / "replies.jsonl"
+def test_a_released_notebook_gets_its_own_replies(name, backend, tmp_path, stand_in):
+    notebook, log = nbformat.reads(git("show", f"{RELEASE}:{name}"), as_version=4), tmp_path / "replies.jsonl"
     log.touch()
     stored = [words(cell) for cell in notebook.cells if cell.cell_type == "code"]
     notebook.cells.insert(0, nbformat.v4.new_code_cell(LISTEN.format(log=str(log))))
@@ -61,7 +102,7 @@ def test_a_released_notebook_gets_its_own_replies(release, name, backend, tmp_pa
     unrecorded = [cell for cell in cells if "unrecorded" in cell.metadata.get("tags", [])]
     assert len([request for request in stand_in.requests if request.body]) == len(unrecorded) * (backend == "local")
     heard = [reply for source, reply in map(json.loads, log.read_text("utf-8").splitlines()) if source == "recorded"]
-    assert {reply["model"] for reply in heard} <= {RELEASES[release]}
+    assert {reply["model"] for reply in heard} <= {LOCAL_MODEL}
     said = {" ".join((reply["choices"][0]["message"]["content"] or "").split()) for reply in heard}
     for before, cell in zip(stored, cells, strict=True):
         assert [text for text in said if text in before and text not in words(cell)] == [], cell.source

@@ -10,11 +10,13 @@ from bs4 import BeautifulSoup
 from IPython.core.formatters import DisplayFormatter
 
 import helpers
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.kernels import run_notebook
 from helpers.exercises.generate import without_solutions
 from helpers.exercises.registry import LESSONS, all_exercises, questions_of
-from helpers.exercises.solutions import cells_of, text_of
+from helpers.exercises.solutions import cell_text, cells_of
+from helpers.exercises.texts import texts_of
 from helpers.settings import ISOLATED
 
 EXERCISES = all_exercises()
@@ -30,9 +32,14 @@ def test_every_lesson_has_exercises_and_each_answer_has_its_own_name():
     assert len({exercise.answer_name for exercise in EXERCISES.values()}) == len(EXERCISES)
 
 
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_the_texts_of_a_lesson_are_those_of_its_checks(lesson):
+    assert list(texts_of(lesson)["exercises"]) == [id for id in EXERCISES if id.startswith(lesson)]
+
+
 @each(course_files.solutions())
 def test_the_exercises_are_generated_from_the_solutions(path):
-    generated = course_files.NOTEBOOKS / "exercises" / path.name
+    generated = files.NOTEBOOKS / "exercises" / path.name
     assert generated.read_text("utf-8") == without_solutions(path), "Run `agent-course build`."
 
 
@@ -57,7 +64,7 @@ def test_a_lesson_links_to_its_exercises(path):
 
 @pytest.mark.parametrize("id", EXERCISES)
 def test_an_exercise_has_a_level_a_time_two_hints_and_a_solution(id):
-    assert re.search(r"(?i)(easy|medium|hard)\b.*\d+ minutes", text_of(cells_of(id)[0]))
+    assert re.search(r"(?i)(easy|medium|hard)\b.*\d+ minutes", cell_text(cells_of(id)[0]))
     gentle, strong = EXERCISES[id].hints
     assert gentle != strong
     assert gentle in helpers.hint(id, 1).text

@@ -5,8 +5,9 @@ import sys
 import pytest
 
 import helpers
-from helpers.exercises.progress import FILE_NAME, FOLDER_MARK, record_solved
+from helpers.exercises.progress import FILE_NAME, record_solved
 from helpers.exercises.registry import all_exercises
+from helpers.files import MANIFEST
 from tests.mutation.answers import CHECKED, answer_from, solution_code
 
 FIRST = CHECKED[0]
@@ -43,7 +44,7 @@ def test_a_number_that_the_first_release_stored_is_kept(learner_folder):
 
 
 def test_a_copy_has_one_file_and_our_solutions_do_not_count(learner_folder, monkeypatch):
-    (learner_folder / FOLDER_MARK).touch()
+    (learner_folder / MANIFEST).touch()
     for folder, id in [("exercises", "01.1"), ("solutions", "02.1")]:
         (learner_folder / folder).mkdir()
         monkeypatch.chdir(learner_folder / folder)

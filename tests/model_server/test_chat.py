@@ -160,7 +160,7 @@ def test_a_refusal_has_openais_shape(client, options, message, stream):
 
 
 def test_any_name_is_answered_under_the_models_own(client):
-    assert ask(client, model="SmolLM2-1.7B-Instruct").model == "small"
+    assert ask(client, model="any-other-name").model == "small"
     assert [model.id for model in client.models.list()] == ["small"]
 
 

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from helpers.errors import CourseError
-from helpers.model_server import weights
-from helpers.protocol import http_server
+from helpers.model_server import serve, weights
 
 TINY = replace(weights.DEFAULT, download_gigabytes=0, converted_gigabytes=0)
 
@@ -46,15 +45,7 @@ def test_nothing_is_downloaded_for_an_engine_that_does_not_load(monkeypatch):
     monkeypatch.setattr(weights, "ensure_model", lambda: pytest.fail("The download began."))
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
     with pytest.raises(CourseError, match="(?s)xllamacpp does not load.*Redistributable"):
-        http_server.serve_forever("127.0.0.1", 0)
-
-
-def test_a_model_that_an_earlier_release_converted_serves_until_the_new_one_is_there(tmp_path):
-    assert weights.newest_on_disk() is None
-    (tmp_path / "SmolLM2-1.7B-Instruct-Q8_0.gguf").touch()
-    assert weights.name_of(weights.newest_on_disk()) == "SmolLM2-1.7B-Instruct"
-    weights.model_path().touch()
-    assert weights.newest_on_disk() == weights.model_path()
+        serve.serve_forever("127.0.0.1", 0)
 
 
 @pytest.mark.parametrize("file", ["a-2b-Q4_K_M.gguf", "a-2b.q8_0.gguf", "a-2b-BF16.gguf", "a-2b.gguf"])

@@ -10,8 +10,10 @@ import pytest
 import helpers
 from helpers.models.backends import RECORD_INTO
 from helpers.models.embeddings import file_name
-from helpers.models.recordings import FORMAT, SHIPPED, NoRecording
-from helpers.protocol.messages import MOST_TEXTS, embedding_reply
+from helpers.models.missing import NoRecording
+from helpers.models.recordings import FORMAT, SHIPPED
+from helpers.protocol.messages import embedding_reply
+from helpers.protocol.validation import MOST_TEXTS
 from helpers.settings import EMBEDDING_MODEL
 from tests.stand_in import KEY, Reply, refuses
 

@@ -12,12 +12,14 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 import helpers
 from helpers.classroom.doctor import QUESTION
 from helpers.models.backends import RECORD_INTO
-from helpers.models.recordings import FORMAT, SHIPPED, NoRecording, Recordings, key_of
-from helpers.protocol.messages import ModelError, read_request
-from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, RECORDED_MODELS, SettingsError
+from helpers.models.matching import key_of
+from helpers.models.missing import NoRecording
+from helpers.models.recordings import FORMAT, SHIPPED, Recordings
+from helpers.protocol.errors import ModelError
+from helpers.protocol.validation import read_request
+from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL, SettingsError
 from tests.stand_in import KEY, Reply, calls, says
 
-FIRST_MODEL = RECORDED_MODELS[0]
 WEATHER = convert_to_openai_tool(helpers.get_weather)
 
 
@@ -69,11 +71,11 @@ def test_all_that_shapes_a_reply_counts(change):
     assert key_of(conversation(**change)) != key_of(conversation())
 
 
-@pytest.mark.parametrize("model", RECORDED_MODELS)
-def test_every_shipped_recording_is_whole_real_and_free_of_keys(model):
+def test_every_shipped_recording_is_whole_real_and_free_of_keys():
+    model = LOCAL_MODEL
     paths, recordings = sorted((SHIPPED / model).iterdir()), Recordings(SHIPPED / model)
     assert paths
-    assert {folder.name for folder in SHIPPED.iterdir()} == {*RECORDED_MODELS, EMBEDDING_MODEL}
+    assert {folder.name for folder in SHIPPED.iterdir()} == {LOCAL_MODEL, EMBEDDING_MODEL}
     for path in paths:
         text = path.read_text("utf-8")
         stored = json.loads(text)
@@ -120,16 +122,10 @@ def who_answers(messages):
     return helpers.chat_model().invoke(messages).response_metadata["model_name"]
 
 
-def test_a_notebook_that_names_no_set_gets_the_first_models_replies_and_then_the_newer_ones():
-    assert who_answers(QUESTION) == FIRST_MODEL
-    first = Recordings(SHIPPED / FIRST_MODEL)
-    requests = [json.loads(path.read_bytes())["request"] for path in sorted((SHIPPED / LOCAL_MODEL).iterdir())]
-    only_new = next(request for request in requests if not first.find(request))
-    assert helpers.openai_client().chat.completions.create(**only_new | {"model": FIRST_MODEL}).model == LOCAL_MODEL
-
-
-def test_a_notebook_that_names_a_set_gets_no_older_reply(capsys):
-    helpers.use_recordings(LOCAL_MODEL)
+@pytest.mark.parametrize("names_a_set", [False, True])
+def test_a_notebook_gets_the_local_models_replies(capsys, names_a_set):
+    if names_a_set:
+        helpers.use_recordings(LOCAL_MODEL)
     assert who_answers(QUESTION) == helpers.model_name() == LOCAL_MODEL
     helpers.show_setup()
     assert f"Model:   {LOCAL_MODEL}\n" in capsys.readouterr().out
@@ -137,11 +133,9 @@ def test_a_notebook_that_names_a_set_gets_no_older_reply(capsys):
         who_answers([QUESTION[0], ("user", "Book a train to Samarkand.")])
 
 
-def test_a_set_that_the_course_lacks_is_refused_and_a_dotenv_names_none(learner_folder):
-    with pytest.raises(SettingsError, match="no recordings of 'Later'.*update the course"):
+def test_a_set_that_the_course_lacks_is_refused_with_the_upgrade_step():
+    with pytest.raises(SettingsError, match="(?s)no recordings of 'Later'.*Update the course.*python start.py"):
         helpers.use_recordings("Later")
-    (learner_folder / ".env").write_text(f"COURSE_RECORDINGS={LOCAL_MODEL}")
-    assert who_answers(QUESTION) == FIRST_MODEL
 
 
 def test_a_recording_is_not_passed_off_as_another_models():
@@ -167,7 +161,7 @@ def test_a_stronger_model_replaces_a_shipped_reply_and_is_named(recorder, monkey
     play_back(monkeypatch)
     assert helpers.chat_model().invoke(QUESTION).text == "Тошкент."
     helpers.show_setup()
-    assert f"big-model where {recorder.folder} has a reply, else {FIRST_MODEL}" in capsys.readouterr().out
+    assert f"big-model where {recorder.folder} has a reply, else {LOCAL_MODEL}" in capsys.readouterr().out
     monkeypatch.setenv("COURSE_DOTENV", "off")
     assert "Tashkent" in helpers.chat_model().invoke(QUESTION).text
     assert len(recorder.requests) == 1
@@ -252,7 +246,7 @@ def test_a_folder_of_other_recordings_is_passed_over(learner_folder, capsys):
     for name in ("interview.json", "._hello-0123456789.json"):
         (learner_folder / "recordings" / name).write_text("[]")
     helpers.show_setup()
-    assert f"Model:   {FIRST_MODEL} where it" in capsys.readouterr().out
+    assert f"Model:   {LOCAL_MODEL}\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from langchain_core.messages import AIMessage
 
 import helpers
-from helpers.protocol.messages import ModelError
+from helpers.protocol.errors import ModelError
 
 HELLO = [{"role": "user", "content": "Hello"}]
 TWO_CALLS = [helpers.tool_call("get_weather", city="Хива"), helpers.tool_call("calculator", expression="1+1")]

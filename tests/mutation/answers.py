@@ -8,14 +8,14 @@ from typing import Any
 import nbformat
 
 from helpers.exercises.registry import all_exercises, find
-from helpers.exercises.solutions import SOLUTIONS, cells_of, has_tag, text_of
+from helpers.exercises.solutions import SOLUTIONS, cell_text, cells_of, has_tag
 
 CHECKED = [id for id, exercise in all_exercises().items() if not exercise.is_written]
 _cell_numbers = count()
 
 
 def solution_code(id: str) -> str:
-    return next(text_of(cell) for cell in cells_of(id) if has_tag(cell, "solution") and cell["cell_type"] == "code")
+    return next(cell_text(cell) for cell in cells_of(id) if has_tag(cell, "solution") and cell["cell_type"] == "code")
 
 
 def answer_from(id: str, code: str) -> Any:
@@ -34,4 +34,4 @@ def _cells_before(id: str) -> list[str]:
     notebook = nbformat.read(next(SOLUTIONS.glob(f"{find(id).lesson}_*.ipynb")), as_version=4)
     set_up = next(cell for cell in notebook.cells if cell.cell_type == "code")
     cells = [set_up, *takewhile(lambda cell: not has_tag(cell, "starter"), cells_of(id))]
-    return [text_of(cell).partition("\nhelpers.draw_")[0] for cell in cells if cell["cell_type"] == "code"]
+    return [cell_text(cell).partition("\nhelpers.draw_")[0] for cell in cells if cell["cell_type"] == "code"]

@@ -8,7 +8,8 @@ import pytest
 from statemachine.io import create_machine_class_from_definition
 
 from helpers import Rehearsal, parallel, state, superstate
-from helpers.statecharts.chart import DONE, END, can_finish
+from helpers.statecharts.chart import DONE, END
+from helpers.statecharts.validation import can_finish
 
 EVENTS = ["a", "b", "c", "d", "e"]
 SEEDS = range(16)

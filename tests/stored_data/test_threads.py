@@ -1,41 +1,16 @@
-"""What learners stored with a release still opens. Add to the two files beside this one, and never change them."""
-
-import shutil
-from pathlib import Path
+"""An agent's threads from each release open and go on."""
 
 import pytest
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.types import Command
 
 import helpers
-from helpers import state, superstate, thread, tool_call
-
-HERE = Path(__file__).parent
-
-
-def clerk(saver, booked):
-    """The agent of full_copies.sqlite. Its scripted model asks for two tickets at once."""
-
-    def book(city: str) -> str:
-        """Book a ticket."""
-        booked.append(city)
-        return f"booked {city}"
-
-    script = [[tool_call("book", city="Khiva"), tool_call("book", city="Bukhara")], "Done.", "You are welcome."]
-    return helpers.build_agent(helpers.scripted_model(script), [book], checkpointer=saver, needs_approval=["book"])
+from helpers import thread
+from tests.stored_data.programs import clerk
 
 
-def player(saver):
-    inside = [state("Playing", on={"pause": "Paused"}), state("Paused", on={"play": "Playing"})]
-    on = superstate("On", inside, initial="Playing", history="shallow", on={"power": "Off"})
-    chart = superstate("player", [state("Off", on={"power": "On"}), on], initial="Off")
-    return helpers.build_machine(chart, checkpointer=saver)
-
-
-@pytest.fixture
-def saver(tmp_path):
-    with SqliteSaver.from_conn_string(str(shutil.copy(HERE / "full_copies.sqlite", tmp_path))) as opened:
-        yield opened
+@pytest.fixture(params=["full_copies.sqlite", "deltas.sqlite"])
+def saver(request, stored_threads):
+    return stored_threads(request.param)
 
 
 def texts(values):
@@ -59,10 +34,6 @@ def test_a_thread_that_was_cut_off_between_two_calls_runs_only_the_second(saver)
     result = clerk(saver, booked).invoke(None, thread("cut off"))
     assert booked == ["Bukhara"]
     assert texts(result) == ["Book both", "booked Khiva", "booked Bukhara", "Done."]
-
-
-def test_a_waiting_machine_keeps_its_history(saver):
-    assert helpers.send(player(saver), thread("player"), "power") == ["player", "On", "Paused"]
 
 
 def test_a_released_thread_goes_on_and_keeps_its_whole_past(saver):

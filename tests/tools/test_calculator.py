@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers.tools.arithmetic import MAX_LENGTH, BadExpression, evaluate
+from helpers.tools.arithmetic import MAX_LENGTH, BadExpression, calculate
 from helpers.tools.calculator import calculator
 
 TABLE = Path(__file__).with_name("calculator.tsv").read_text("utf-8").splitlines()
@@ -28,13 +28,13 @@ def no_warning():
     assert [str(warning.message) for warning in shown] == []
 
 
-def calculate(expression):
+def ask(expression):
     return calculator.invoke({"expression": expression})
 
 
 @pytest.mark.parametrize(("expression", "expected"), CASES)
 def test_what_models_send(expression, expected):
-    result = calculate(expression)
+    result = ask(expression)
     if expected == "Error":
         assert result.startswith("Error: ")
     else:
@@ -79,17 +79,17 @@ REFUSED = {
 
 @pytest.mark.parametrize(("expression", "expected"), RIGHT.items(), ids=[text[:20] for text in RIGHT])
 def test_right_answers(expression, expected):
-    assert calculate(expression) == expected
+    assert ask(expression) == expected
 
 
 @pytest.mark.parametrize("kind", REFUSED)
 def test_refusals(kind):
-    results = {expression: calculate(expression) for expression in REFUSED[kind]}
+    results = {expression: ask(expression) for expression in REFUSED[kind]}
     assert {text: result for text, result in results.items() if not result.startswith("Error: ")} == {}
 
 
 def test_a_value_just_below_a_whole_number_is_not_rounded_up():
-    assert calculate("floor(cos(1e-200))") == "0"
+    assert ask("floor(cos(1e-200))") == "0"
 
 
 OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
@@ -125,7 +125,7 @@ def test_random_sums_agree_with_exact_arithmetic():
             continue
         compared += 1
         tolerance = 0 if exact.denominator == 1 and abs(exact) < 10**21 else abs(exact) / 10**11
-        assert abs(Fraction(evaluate(text)) - exact) <= tolerance, text
+        assert abs(Fraction(calculate(text)) - exact) <= tolerance, text
 
 
 def test_random_text_gives_a_finite_number_or_a_clear_error():
@@ -134,7 +134,7 @@ def test_random_text_gives_a_finite_number_or_a_clear_error():
     for _ in range(8000):
         text = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
         try:
-            assert math.isfinite(float(evaluate(text))), text
+            assert math.isfinite(float(calculate(text))), text
         except BadExpression:
             continue
         answered += 1
@@ -143,4 +143,4 @@ def test_random_text_gives_a_finite_number_or_a_clear_error():
 
 def test_parallel_calls_do_not_disturb_each_other():
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(evaluate, [f"sqrt({n})**2" for n in range(60)])) == [str(n) for n in range(60)]
+        assert list(pool.map(calculate, [f"sqrt({n})**2" for n in range(60)])) == [str(n) for n in range(60)]

@@ -24,11 +24,6 @@ class BadInput(CourseError, ValueError):
     """The input was refused, and the thread is as it was."""
 
 
-def thread(thread_id: str) -> RunnableConfig:
-    """The config that names a thread."""
-    return {"configurable": {"thread_id": thread_id}}
-
-
 @contextmanager
 def holding(app: CompiledStateGraph[Any], config: RunnableConfig) -> Iterator[RunnableConfig]:
     """Keep other runs off a thread. The holder checks its own input, and runs with the config that this gives."""

@@ -14,8 +14,7 @@ from langgraph.prebuilt import ToolNode
 
 from helpers.agents.limits import Limits
 from helpers.agents.safety.history import error_result, last_reply
-from helpers.agents.safety.tool_results import log as log
-from helpers.agents.safety.tool_results import safe_result
+from helpers.agents.safety.tool_results import log, safe_result
 from helpers.errors import CourseError
 from helpers.timeouts import OutOfTime, awaited, within
 
@@ -29,7 +28,7 @@ class ToolRunner(ToolNode):
     def __init__(self, tools: Sequence[BaseTool | Callable[..., Any]], limits: Limits | None = None) -> None:
         self.limits = limits or Limits()
         super().__init__(
-            [_tamed(each if isinstance(each, BaseTool) else tool(each)) for each in tools],
+            [_wrapped(each if isinstance(each, BaseTool) else tool(each)) for each in tools],
             handle_tool_errors=_describe_failure,
             wrap_tool_call=self.run_call,
             awrap_tool_call=self.run_call_async,
@@ -78,11 +77,11 @@ class ToolRunner(ToolNode):
         return result
 
 
-def _tamed(original: BaseTool) -> BaseTool:
+def _wrapped(original: BaseTool) -> BaseTool:
     """A copy that runs under `invoke` even if it is async, and cannot end the program."""
     plain, coroutine = getattr(original, "func", None), getattr(original, "coroutine", None)
     if not (function := plain or coroutine):
-        return _tamed_subclass(original)
+        return _wrapped_subclass(original)
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise CourseError(f"The tool {original.name} uses `yield`, so its code would never run. Use `return`.")
 
@@ -102,7 +101,7 @@ def _tamed(original: BaseTool) -> BaseTool:
     return original.model_copy(update={"func": run, "coroutine": run_async})
 
 
-def _tamed_subclass(original: BaseTool) -> BaseTool:
+def _wrapped_subclass(original: BaseTool) -> BaseTool:
     """LangChain demands a `_run` of every subclass, so one that is only async raises NotImplementedError there."""
     if type(original)._arun is BaseTool._arun:
         return original

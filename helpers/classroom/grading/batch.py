@@ -11,8 +11,8 @@ from helpers.classroom.grading import archives
 from helpers.classroom.grading.archives import File, Unreadable
 from helpers.classroom.grading.handins import NOTEBOOK, work_in
 from helpers.classroom.grading.in_kernel import LONGEST_TEXT
-from helpers.classroom.grading.kernel import Limits
-from helpers.classroom.grading.notebook_run import Mark, better, sit
+from helpers.classroom.grading.kernel import KernelLimits
+from helpers.classroom.grading.notebook_run import Mark, better, run_and_mark
 from helpers.classroom.grading.work import Work, read_work
 from helpers.exercises.exercise import Exercise
 from helpers.views.view import shorten
@@ -46,7 +46,7 @@ def cores() -> int:
 
 
 def grade_all(
-    hand_ins: Mapping[str, Sequence[File]], exercises: list[Exercise], limits: Limits, jobs: int
+    hand_ins: Mapping[str, Sequence[File]], exercises: list[Exercise], limits: KernelLimits, jobs: int
 ) -> Generator[Grade, None, None]:
     with ThreadPoolExecutor(jobs) as pool:  # a thread only waits for its kernel, which is a process
         try:
@@ -56,7 +56,7 @@ def grade_all(
             raise
 
 
-def grade_one(student: str, files: Sequence[File], exercises: list[Exercise], limits: Limits) -> Grade:
+def grade_one(student: str, files: Sequence[File], exercises: list[Exercise], limits: KernelLimits) -> Grade:
     """The best mark for each exercise in any of a learner's notebooks."""
     grade, faults, others = Grade(student), [] if files else ["The hand-in has no .ipynb file."], []
     notebooks = list(_unzipped(files, faults))
@@ -104,15 +104,15 @@ def _unzipped(files: Sequence[File], faults: list[str]) -> Iterator[File]:
             yield from inside
 
 
-def _grade_notebook(file: File, exercises: list[Exercise], limits: Limits) -> Grade:
+def _grade_notebook(file: File, exercises: list[Exercise], limits: KernelLimits) -> Grade:
     work, grade = read_work(file), Grade(file.name)
     words = set(re.findall(r"\w+", "\n".join(work.code)))
     ids = [exercise.id for exercise in exercises if exercise.answer_name in words or exercise.id in work.checked]
     if work.is_untouched:  # a whole course folder has a dozen of these, and each would cost a kernel
         grade.marks = dict.fromkeys(ids, Mark("not_attempted", "It is still as you were given it."))
     else:
-        sitting = sit(work.code, ids, limits)
-        grade.marks, grade.notes = sitting.marks, sitting.notes
+        run = run_and_mark(work.code, ids, limits)
+        grade.marks, grade.notes = run.marks, run.notes
         _look_again(grade, work, work.passed & set(ids), limits)
     for id in (exercise.id for exercise in exercises if exercise.is_written):
         if text := work.prose_answer(id):
@@ -126,14 +126,14 @@ def _grade_notebook(file: File, exercises: list[Exercise], limits: Limits) -> Gr
     return grade
 
 
-def _look_again(grade: Grade, work: Work, passed: set[str], limits: Limits) -> None:
+def _look_again(grade: Grade, work: Work, passed: set[str], limits: KernelLimits) -> None:
     """A check that passed for the learner, and not from top to bottom, is tried in the order that they ran it."""
 
     def lost() -> list[str]:
         return sorted(id for id in passed if id not in grade.marks or grade.marks[id].status != "correct")
 
     if lost() and work.run_order not in ([], list(range(len(work.code)))):
-        again = sit([work.code[place] for place in work.run_order], lost(), limits)
+        again = run_and_mark([work.code[place] for place in work.run_order], lost(), limits)
         grade.marks |= {id: mark for id, mark in again.marks.items() if mark.status == "correct"}
     if lost():
         grade.notes.append(f"The saved output shows {', '.join(lost())} as correct, but the saved code does not pass.")

@@ -11,13 +11,15 @@ from helpers.classroom.grading import archives, batch, reports
 from helpers.classroom.grading.batch import Grade
 from helpers.classroom.grading.handins import HandIn, find_hand_ins
 from helpers.classroom.grading.in_kernel import LONGEST_TEXT
-from helpers.classroom.grading.kernel import Limits
+from helpers.classroom.grading.kernel import KernelLimits
 from helpers.errors import CourseError
 from helpers.exercises.exercise import Exercise
 from helpers.exercises.registry import all_exercises
 
 
-def mark_class(download: Path, out: Path, lessons: list[str] | None, limits: Limits, jobs: int | None = None) -> None:
+def mark_class(
+    download: Path, out: Path, lessons: list[str] | None, limits: KernelLimits, jobs: int | None = None
+) -> None:
     if download.resolve() in (out.resolve(), out.resolve() / "feedback"):
         raise CourseError("The marks need a folder of their own. Give another one with --out.")
     exercises = [exercise for exercise in all_exercises().values() if lessons is None or exercise.lesson in lessons]

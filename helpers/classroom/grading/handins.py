@@ -11,11 +11,8 @@ from pathlib import Path
 
 from helpers.classroom import course_files
 from helpers.classroom.grading import archives
-from helpers.classroom.grading.archives import File, Listing
-from helpers.classroom.grading.archives import Unreadable as Unreadable
+from helpers.classroom.grading.archives import File, Listing, Unreadable
 from helpers.classroom.grading.names import Student, identify
-from helpers.classroom.grading.work import read_code as read_code
-from helpers.classroom.grading.work import statements as statements
 from helpers.errors import CourseError
 
 NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)  # browsers add the second ending

@@ -11,7 +11,7 @@ LONGEST_TEXT = 10_000
 MOST_PROMPTS = 10  # in one statement; more is a chat loop that waits for "quit"
 
 
-class Examiner:
+class Marker:
     def __init__(self, shell: Any) -> None:
         self.prompts = 0
         shell.ask_exit = lambda: None  # exit() must not take the answers with it

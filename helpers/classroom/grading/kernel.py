@@ -30,7 +30,7 @@ class Stopped(Exception):
 
 
 @dataclass(frozen=True)
-class Limits:
+class KernelLimits:
     seconds: float = 60
     megabytes: int = 2000
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -41,7 +41,7 @@ class Kernel:
     client: BlockingKernelClient
     process: psutil.Process
     folder: Path
-    limits: Limits
+    limits: KernelLimits
 
     def run(self, code: str, deadline: float) -> str | None:
         """Run code until `deadline` on the monotonic clock, and return its error in a line, if it has one."""
@@ -80,7 +80,7 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def fresh_kernel(limits: Limits) -> Iterator[Kernel]:
+def fresh_kernel(limits: KernelLimits) -> Iterator[Kernel]:
     with tempfile.TemporaryDirectory(prefix="hand-in-", ignore_cleanup_errors=True) as folder:
         manager = KernelManager(connection_file=str(Path(folder, ".kernel.json")), **kernel_options())
         silent = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

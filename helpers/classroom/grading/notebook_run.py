@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from helpers.classroom.grading.archives import Unreadable
 from helpers.classroom.grading.in_kernel import LONGEST_TEXT
-from helpers.classroom.grading.kernel import Kernel, Limits, Stopped, fresh_kernel
+from helpers.classroom.grading.kernel import Kernel, KernelLimits, Stopped, fresh_kernel
 from helpers.classroom.grading.work import check_in, defines, statements
 from helpers.exercises.registry import find
 from helpers.views.view import shorten
@@ -19,7 +19,7 @@ from helpers.views.view import shorten
 MOST_STOPS = 3  # after these, the rest of the notebook is given up
 PATIENCE = 120  # seconds for our own code: starting, and a check, which has shorter limits of its own
 RANKS = ("not_attempted", "wrong", "unmarked", "correct")  # from worst to best; "unmarked" is a written answer
-_EXAMINER = "get_ipython().examiner"  # not a variable, which %reset would clear
+_MARKER = "get_ipython().marker"  # not a variable, which %reset would clear
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,10 @@ def better(old: Mark | None, new: Mark) -> Mark:
 
 
 @dataclass
-class Sitting:
+class NotebookRun:
     cells: dict[int, list[str]]
     ids: list[str]
-    limits: Limits
+    limits: KernelLimits
     marks: dict[str, Mark] = field(default_factory=dict)
     stops: list[str] = field(default_factory=list)
     errors: dict[int, str] = field(default_factory=dict)
@@ -51,59 +51,59 @@ class Sitting:
         return self.stops + errors[:3] + [f"{len(errors) - 3} more cell(s) failed."] * (len(errors) > 3)
 
 
-def sit(code: list[str], ids: list[str], limits: Limits) -> Sitting:
+def run_and_mark(code: list[str], ids: list[str], limits: KernelLimits) -> NotebookRun:
     """Mark the exercises `ids`. One that no cell tries to answer gets no mark."""
     cells = {number: statements(cell, with_checks=True) for number, cell in enumerate(code, 1)}
-    sitting, failed_starts, is_done = Sitting(cells, list(ids), limits), 0, not ids
+    run, failed_starts, is_done = NotebookRun(cells, list(ids), limits), 0, not ids
     while not is_done:
         with fresh_kernel(limits) as kernel:
-            if fault := _bring_examiner(kernel):
+            if fault := _start_marker(kernel):
                 failed_starts += 1  # once is bad luck: another program can take the kernel's port
                 if failed_starts == 2:
                     raise Unreadable(f"The marker's kernel did not start ({fault}).")
             else:
-                is_done = _Run(kernel, sitting).survives()
+                is_done = _KernelPass(kernel, run).survives()
     for id in ids:
-        _tie_errors(sitting, id)
-    return sitting
+        _tie_errors(run, id)
+    return run
 
 
-def _bring_examiner(kernel: Kernel) -> str | None:
-    code = f"from helpers.classroom.grading.in_kernel import Examiner\n{_EXAMINER} = Examiner(get_ipython())"
+def _start_marker(kernel: Kernel) -> str | None:
+    code = f"from helpers.classroom.grading.in_kernel import Marker\n{_MARKER} = Marker(get_ipython())"
     try:
         return kernel.run(code, time.monotonic() + PATIENCE)
     except Stopped as stop:
         return f"it {stop}"
 
 
-def _tie_errors(sitting: Sitting, id: str) -> None:
+def _tie_errors(run: NotebookRun, id: str) -> None:
     """An answer whose cell fails was attempted."""
     exercise = find(id)
-    for number, error in sitting.errors.items():
-        code = "\n".join(sitting.cells.get(number, []))
-        is_missing = id not in sitting.marks or (sitting.marks[id].status == "not_attempted" and _is_syntax(error))
+    for number, error in run.errors.items():
+        code = "\n".join(run.cells.get(number, []))
+        is_missing = id not in run.marks or (run.marks[id].status == "not_attempted" and _is_syntax(error))
         if is_missing and defines(code, exercise.answer_name):
             written = Mark("unmarked", code[:LONGEST_TEXT])  # a stray quote must not keep it from the teacher
             failed = Mark("wrong", f"Code cell {number}, which has your answer, raised {error}.")
-            sitting.marks[id] = written if exercise.is_written else failed
+            run.marks[id] = written if exercise.is_written else failed
 
 
 def _is_syntax(error: str) -> bool:
     return error.startswith(("SyntaxError", "IndentationError", "TabError"))
 
 
-class _Run:
+class _KernelPass:
     """One kernel's pass through a notebook."""
 
-    def __init__(self, kernel: Kernel, sitting: Sitting) -> None:
-        self.kernel, self.sitting = kernel, sitting
-        self.names = {id: find(id).answer_name for id in sitting.ids}
+    def __init__(self, kernel: Kernel, run: NotebookRun) -> None:
+        self.kernel, self.run = kernel, run
+        self.names = {id: find(id).answer_name for id in run.ids}
         self.defined_in: dict[str, int] = {}
         self.tried: set[tuple[str, str]] = set()  # since the last statement ran
         self.seen: set[str] = set()  # the learner has seen the message for the answer as it stands
 
     def survives(self) -> bool:
-        errors, waiting = self.sitting.errors, list(self.sitting.cells)
+        errors, waiting = self.run.errors, list(self.run.cells)
         errors.clear()
         try:
             while waiting:
@@ -119,8 +119,8 @@ class _Run:
         return True
 
     def _run_cell(self, number: int) -> None:
-        cell, seconds = self.sitting.cells[number], self.sitting.limits.seconds
-        self.sitting.errors.pop(number, None)
+        cell, seconds = self.run.cells[number], self.run.limits.seconds
+        self.run.errors.pop(number, None)
         defined: dict[str, int] = {}
         for place, statement in enumerate(cell):
             if check := check_in(statement):
@@ -140,7 +140,7 @@ class _Run:
             # The rest of the cell still runs: a line that needs the learner's files or key worked for them.
             if error:
                 error = shorten(re.sub(r"\(\d+\.py, ", "(", error), 120).rstrip(".")
-                self.sitting.errors.setdefault(number, error)
+                self.run.errors.setdefault(number, error)
             defined |= {id: number for id, name in self.names.items() if defines(statement, name)}
             self.defined_in |= defined
             self.seen -= defined.keys()
@@ -148,28 +148,28 @@ class _Run:
             self._try(id, self.names[id])
 
     def _leave_out(self, number: int, place: int, stop: Stopped) -> None:
-        sitting, cell = self.sitting, self.sitting.cells[number]
-        sitting.stops.append(f"Code cell {number} {stop} at `{shorten(cell.pop(place), 60)}`.")
-        if len(sitting.stops) >= MOST_STOPS:
+        run, cell = self.run, self.run.cells[number]
+        run.stops.append(f"Code cell {number} {stop} at `{shorten(cell.pop(place), 60)}`.")
+        if len(run.stops) >= MOST_STOPS:
             del cell[place:]
-            sitting.cells = {other: kept for other, kept in sitting.cells.items() if other <= number}
-            sitting.stops.append("The rest of the notebook was not run.")
+            run.cells = {other: kept for other, kept in run.cells.items() if other <= number}
+            run.stops.append("The rest of the notebook was not run.")
 
     def _try(self, id: str, expression: str) -> None:
-        sitting, old = self.sitting, self.sitting.marks.get(id)
+        run, old = self.run, self.run.marks.get(id)
         version = (id, self.defined_in.get(id, 0))
-        is_hopeless = version in sitting.fatal or sum(other == id for other, _ in sitting.fatal) >= MOST_STOPS
+        is_hopeless = version in run.fatal or sum(other == id for other, _ in run.fatal) >= MOST_STOPS
         if is_hopeless or (id, expression) in self.tried or (old and old.status == "correct"):
             return
         self.tried.add((id, expression))
         path = self.kernel.folder / ".mark.json"
-        code = f"{_EXAMINER}.report({id!r}, lambda: ({expression}), {str(path)!r})"
+        code = f"{_MARKER}.report({id!r}, lambda: ({expression}), {str(path)!r})"
         try:
             error = self.kernel.run(code, time.monotonic() + PATIENCE)
         except Stopped as stop:
-            sitting.fatal.add(version)
-            sitting.marks[id] = better(old, Mark("wrong", f"Your answer {stop} during the check."))
+            run.fatal.add(version)
+            run.marks[id] = better(old, Mark("wrong", f"Your answer {stop} during the check."))
             raise
         found = ("wrong", f"The check could not run: {shorten(error, 200)}") if error else json.loads(path.read_bytes())
         if found and not (id in self.seen and old and old.status == found[0] == "wrong"):
-            sitting.marks[id] = better(old, Mark(*found))
+            run.marks[id] = better(old, Mark(*found))

@@ -62,11 +62,6 @@ def read_work(file: File) -> Work:
     return Work() if work.title in _lesson_titles() and not work.lessons else work
 
 
-def read_code(file: File) -> list[str]:
-    """The code cells of a notebook that may hold answers."""
-    return read_work(file).code
-
-
 def _parse(file: File) -> Work:
     content, work, heading, counts = read(file), Work(), "", {}
     try:

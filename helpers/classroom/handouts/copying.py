@@ -1,78 +1,129 @@
-"""Give a learner their own copy of the notebooks, and never overwrite their work."""
+"""Give a learner their own copy of the notebooks, keep it up to date, and never overwrite their work."""
 
 import os
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.handouts.links import without_dead_links
-from helpers.classroom.handouts.manifest import Receipt, digest
-from helpers.classroom.handouts.manifest import Selection as Selection
+from helpers.classroom.handouts.manifest import Manifest, Selection, digest, digest_of_cells
 from helpers.errors import CourseError
-from helpers.files import RECEIPT, write_whole
+from helpers.files import MANIFEST, write_whole
+
+OLD_COPIES = "old-copies"
 
 
 @dataclass
 class CopyReport:
     added: list[str] = field(default_factory=list)
-    outdated: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    old_copies: list[Path] = field(default_factory=list)
+    outdated: list[str] = field(default_factory=list)  # edited, and not announced before
     solutions_note: str = ""
+
+
+@dataclass(frozen=True)
+class _File:
+    name: str
+    copy: Path
+    content: bytes  # as it is to be written
+    version: str
 
 
 def own_copy() -> Path:
     """`my-course` beside `start.py`, wherever it is run from. One in the working folder comes first."""
     here = Path("my-course")
-    is_shared = not (
-        course_files.IS_CHECKOUT and os.access(course_files.ROOT, os.W_OK)
-    )  # installed, or a teacher's folder
-    return here if here.is_dir() or is_shared else course_files.ROOT / here
+    is_shared = not (files.IS_CHECKOUT and os.access(files.ROOT, os.W_OK))  # installed, or a teacher's folder
+    return here if here.is_dir() or is_shared else files.ROOT / here
 
 
 def copy_course(target: Path, selection: Selection | None = None) -> CopyReport:
     """With no selection, keep to what `target` was given before, so `lab` adds nothing a teacher left out."""
     refuse_unfit(target)
-    receipt, report = Receipt.read(target / RECEIPT), CopyReport()
-    if receipt.is_new and any(target.glob("exercises/*.ipynb")):  # a hidden file is easily lost on its way to a class
-        receipt.solutions = (target / "solutions").is_dir()
-    wanted = selection or Selection(receipt.lessons, None)
-    chosen = receipt.add(wanted)
-    originals = {name_of(path): path for path in chosen.notebooks() + course_files.project_files()}
-    originals[".env.example"] = course_files.ROOT / ".env.example"
+    manifest, report = Manifest.read(target / MANIFEST), CopyReport()
+    if manifest.is_new and any(target.glob("exercises/*.ipynb")):  # a hidden file is easily lost on its way to a class
+        manifest.solutions = (target / "solutions").is_dir()
+    wanted = selection or Selection(manifest.lessons, None)
+    chosen = manifest.add(wanted)
+    projects = course_files.project_files()
+    originals = {name_of(path): path for path in chosen.notebooks() + projects}
+    originals[".env.example"] = files.ROOT / ".env.example"
     # The notebooks of earlier weeks too, since their links may now lead somewhere.
     originals |= {name_of(path): path for path in Selection().notebooks() if (target / name_of(path)).exists()}
     coming = {*originals, *(parent.as_posix() for name in originals for parent in Path(name).parents)}
 
+    # A project is one program. With only some of its files replaced, it might not run.
+    parts: dict[str, list[_File]] = {}
     for name, original in originals.items():
-        content, copy = original.read_bytes(), target / name
-        version = digest(content)
-        if name.endswith(".ipynb"):
-            content = without_dead_links(content, name, coming)
-        if not copy.exists():
-            write_whole(copy, content)
-            report.added.append(name)
-        elif (
-            receipt.versions.get(name) == version and receipt.is_untouched(name, copy) and copy.read_bytes() != content
-        ):
-            write_whole(copy, content)  # only its links change
-        if copy.read_bytes() == content:
-            receipt.versions[name], receipt.written[name] = version, digest(content)
-        elif receipt.versions.get(name, version) != version:
-            report.outdated.append(name)
-    receipt.write(target / RECEIPT)
+        content = original.read_bytes()
+        written = without_dead_links(content, name, coming) if name.endswith(".ipynb") else content
+        part = name.partition("/")[0] if original in projects else name
+        parts.setdefault(part, []).append(_File(name, target / name, written, digest(content)))
+    for part, members in parts.items():
+        if any(_has_edits_and_an_update(file, manifest) for file in members):
+            version = digest("".join(file.version for file in members).encode())
+            report.outdated += [part] * (manifest.announced.get(part) != version)
+            manifest.announced[part] = version
+        else:
+            for file in members:
+                _hand_out(file, manifest, report)
+    manifest.write(target / MANIFEST)
 
     if wanted.solutions is None and not chosen.solutions:
         report.solutions_note = "This folder was made without solutions, so it gets none. --solutions adds them."
-    elif wanted.solutions is False and any(target.glob("solutions/*.ipynb")):
+    elif wanted.solutions is False and any(target.glob("solutions/**/*.ipynb")):
         report.solutions_note = f"{target / 'solutions'} is from an earlier copy. Delete it before you hand this out."
     return report
 
 
+def _has_edits_and_an_update(file: _File, manifest: Manifest) -> bool:
+    if not file.copy.exists() or manifest.versions.get(file.name, file.version) == file.version:
+        return False
+    is_ours = manifest.is_untouched(file.name, file.copy) or manifest.is_unedited(file.name, file.copy)
+    return not (is_ours or _is_current(file))
+
+
+def _is_current(file: _File) -> bool:
+    """Whether the copy differs from the course's file in nothing but its outputs and links."""
+    mine, cells = file.copy.read_bytes(), digest_of_cells(file.content) if file.name.endswith(".ipynb") else ""
+    return mine == file.content or bool(cells and cells == digest_of_cells(mine))
+
+
+def _hand_out(file: _File, manifest: Manifest, report: CopyReport) -> None:
+    name, copy = file.name, file.copy
+    if not copy.exists():
+        write_whole(copy, file.content)
+        report.added.append(name)
+    elif manifest.is_untouched(name, copy):
+        if copy.read_bytes() != file.content:
+            write_whole(copy, file.content)
+            report.updated += [name] * (manifest.versions.get(name) != file.version)  # or else only its links change
+    elif not _is_current(file):
+        if not manifest.is_unedited(name, copy):
+            return
+        report.old_copies.append(_put_aside(copy))  # its outputs may hold replies that cost money
+        write_whole(copy, file.content)
+        report.updated.append(name)
+    manifest.versions[name], manifest.written[name] = file.version, digest(file.content)
+    if name.endswith(".ipynb"):
+        manifest.cells[name] = digest_of_cells(file.content)
+
+
+def _put_aside(copy: Path) -> Path:
+    folder = copy.with_name(OLD_COPIES)
+    folder.mkdir(exist_ok=True)
+    places = (folder / f"{copy.stem}-{number}{copy.suffix}" for number in count(1))
+    return copy.rename(next(place for place in places if not place.exists()))
+
+
 def refuse_unfit(target: Path) -> None:
-    if target.resolve().is_relative_to(course_files.NOTEBOOKS):
+    if target.resolve().is_relative_to(files.NOTEBOOKS):
         raise CourseError(f"{target} holds the course's own notebooks. Choose another folder, such as my-course.")
     if target.is_file():
         raise CourseError(f"{target} is a file. Name a folder, such as my-course.")
 
 
 def name_of(path: Path) -> str:
-    return path.relative_to(course_files.NOTEBOOKS).as_posix()
+    return path.relative_to(files.NOTEBOOKS).as_posix()

@@ -29,3 +29,7 @@ def without_dead_links(content: bytes, name: str, present: Collection[str]) -> b
         if cell["cell_type"] == "markdown" and (mended := _CODE_OR_LINK.sub(mend, text)) != text:
             cell["source"], is_changed = mended.splitlines(keepends=True), True
     return f"{json.dumps(notebook, indent=1, ensure_ascii=False)}\n".encode() if is_changed else content
+
+
+def without_links(markdown: str) -> str:
+    return _CODE_OR_LINK.sub(lambda found: found["words"] or found[0], markdown)

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from helpers.classroom import course_files
+from helpers.classroom.handouts.links import without_links
 from helpers.files import write_whole
 
 
@@ -21,25 +24,28 @@ class Selection:
 
 
 @dataclass
-class Receipt:
+class Manifest:
     lessons: list[str] | None = None
     solutions: bool = True
     # Digests, by file. Without them, a learner's edit and our update look alike.
     versions: dict[str, str] = field(default_factory=dict)  # of the course's own file
     written: dict[str, str] = field(default_factory=dict)  # of the copy, whose links may differ
+    cells: dict[str, str] = field(default_factory=dict)  # of a notebook's cells, which a run does not change
+    announced: dict[str, str] = field(default_factory=dict)  # of a newer version that the learner has been told of
     is_new: bool = True
 
     @classmethod
-    def read(cls, path: Path) -> "Receipt":
+    def read(cls, path: Path) -> "Manifest":
         with suppress(OSError, ValueError, KeyError, TypeError):
             stored = json.loads(path.read_bytes())
             lessons = None if stored["lessons"] is None else list(map(str, stored["lessons"]))
             versions = dict(stored["versions"])
-            return cls(lessons, bool(stored["solutions"]), versions, versions | stored.get("written", {}), False)
+            written, cells, announced = (dict(stored.get(name, {})) for name in ("written", "cells", "announced"))
+            return cls(lessons, bool(stored["solutions"]), versions, versions | written, cells, announced, False)
         return cls()
 
     def write(self, path: Path) -> None:
-        stored = {name: getattr(self, name) for name in ("lessons", "solutions", "versions", "written")}
+        stored = {name: value for name, value in vars(self).items() if name != "is_new"}
         write_whole(path, json.dumps({"format": 1, **stored}, indent=1).encode())
 
     def add(self, wanted: Selection) -> Selection:
@@ -52,6 +58,26 @@ class Receipt:
     def is_untouched(self, name: str, copy: Path) -> bool:
         return copy.is_file() and digest(copy.read_bytes()) == self.written.get(name)
 
+    def is_unedited(self, name: str, copy: Path) -> bool:
+        """Whether a notebook's cells are as they were handed out. It may have been run and saved."""
+        handed_out = [self.cells[name]] if name in self.cells else _cells_of_releases().get(name, [])
+        return name.endswith(".ipynb") and digest_of_cells(copy.read_bytes()) in handed_out
+
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def digest_of_cells(content: bytes) -> str:
+    """Without outputs, empty cells and the addresses of links. Empty for a file that is not a notebook."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in json.loads(content)["cells"]]
+        kept = [(kind, without_links(text) if kind == "markdown" else text) for kind, text in cells if text.strip()]
+        return digest(json.dumps(kept).encode())[:16]
+    return ""
+
+
+@cache
+def _cells_of_releases() -> dict[str, list[str]]:
+    """For a manifest with no `cells`: the digests of every notebook that was handed out with such a manifest."""
+    return tomllib.loads(Path(__file__).with_name("released_cells.toml").read_text("utf-8"))

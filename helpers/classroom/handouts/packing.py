@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.errors import CourseError
 
@@ -32,15 +33,15 @@ def pack(folder: Path, system: str, python: str) -> None:
     """Copy the course to `folder`, and add the wheels for one system and Python to those already there."""
     if system not in SYSTEMS or python not in PYTHONS:
         raise CourseError(f"--system is one of {', '.join(SYSTEMS)}, and --python is one of {', '.join(PYTHONS)}.")
-    if not course_files.IS_CHECKOUT or folder.resolve().is_relative_to(course_files.ROOT):
+    if not files.IS_CHECKOUT or folder.resolve().is_relative_to(files.ROOT):
         raise CourseError("Run this in a checkout of the course, and name a folder outside it.")
     wheels = folder / "wheels"
     if folder.exists() and any(folder.iterdir()) and not (wheels.is_dir() and (folder / "helpers").is_dir()):
         raise CourseError(f"{folder} holds other files. Name a new folder, or one that this command made.")
     wheels.mkdir(parents=True, exist_ok=True)
     for name in _FOLDERS:
-        shutil.copytree(course_files.ROOT / name, folder / name, ignore=_left_out, dirs_exist_ok=True)
-    for path in (path for pattern in _FILES for path in course_files.ROOT.glob(pattern)):
+        shutil.copytree(files.ROOT / name, folder / name, ignore=_left_out, dirs_exist_ok=True)
+    for path in (path for pattern in _FILES for path in files.ROOT.glob(pattern)):
         shutil.copyfile(path, folder / path.name)
 
     # The lock can differ within one Python, as between 3.11.4 and 3.11.5.
@@ -49,13 +50,13 @@ def pack(folder: Path, system: str, python: str) -> None:
     _download(wheels, system, newest, "--no-deps", *pins)
     if older := [pin for pin in pins_for(system, oldest) if pin not in pins]:
         _download(wheels, system, oldest, "--no-deps", *older)
-    builders = tomllib.loads((course_files.ROOT / "pyproject.toml").read_text("utf-8"))["build-system"]["requires"]
+    builders = tomllib.loads((files.ROOT / "pyproject.toml").read_text("utf-8"))["build-system"]["requires"]
     _download(wheels, system, oldest, *builders, "editables")  # start.py installs the course itself with these
 
 
 def _left_out(folder: str, names: list[str]) -> list[str]:
     """Only a project folder needs any of its hidden files."""
-    is_project = course_files.NOTEBOOKS in Path(folder).parents
+    is_project = files.NOTEBOOKS in Path(folder).parents
     return course_files.private(names) + [name for name in names if name.startswith(".") and not is_project]
 
 

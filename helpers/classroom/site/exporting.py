@@ -9,18 +9,18 @@ from urllib.parse import quote, urlsplit
 from helpers.classroom import course_files
 from helpers.classroom.handouts.copying import name_of, refuse_unfit
 from helpers.classroom.handouts.links import destination
-from helpers.classroom.handouts.manifest import Receipt, Selection, digest
+from helpers.classroom.handouts.manifest import Manifest, Selection, digest
 from helpers.classroom.pages import is_ours, write_page
 from helpers.classroom.site.blocks import CODE_COLOURS, Block, blocks_of
 from helpers.errors import CourseError
 from helpers.files import write_whole
 
-SITE_RECEIPT = ".course-site.json"
+SITE_MANIFEST = ".course-site.json"
 FORMS = {"Lesson": "", "Slides": "slides", "Exercises": "exercises", "Solutions": "solutions"}
 
 
 @dataclass(frozen=True)
-class Lesson:
+class IndexEntry:
     title: str
     links: dict[str, str]
 
@@ -28,7 +28,7 @@ class Lesson:
 def export_course(target: Path, selection: Selection) -> int:
     """Add lessons to a site, write all its pages afresh from the stored outputs, and say how many there are."""
     refuse_unfit(target)
-    receipt = Receipt.read(target / SITE_RECEIPT)
+    manifest = Manifest.read(target / SITE_MANIFEST)
     old = {
         path.relative_to(target).as_posix()
         for folder in FORMS.values()
@@ -36,9 +36,9 @@ def export_course(target: Path, selection: Selection) -> int:
         if is_ours(path)
     }
     had = {(posixpath.dirname(name), posixpath.basename(name)[:2]) for name in old}  # by number: a file may be renamed
-    if receipt.is_new and any(form == "exercises" for form, _ in had):
-        receipt.solutions = any(form == "solutions" for form, _ in had)
-    chosen = receipt.add(selection).notebooks()
+    if manifest.is_new and any(form == "exercises" for form, _ in had):
+        manifest.solutions = any(form == "solutions" for form, _ in had)
+    chosen = manifest.add(selection).notebooks()
     # Solutions from an earlier export must not go out with one that leaves them out.
     kept = Selection(None, selection.solutions is not False).notebooks()
     lessons_had = {number for _, number in had}
@@ -55,8 +55,8 @@ def export_course(target: Path, selection: Selection) -> int:
 
     for name in old - pages.keys():
         (target / name).unlink()
-    present = {*pages, *_carry_projects(target, receipt)}
-    receipt.write(target / SITE_RECEIPT)
+    present = {*pages, *_carry_projects(target, manifest)}
+    manifest.write(target / SITE_MANIFEST)
     contents = []
     for lesson in lessons:
         links = {label: name for label, folder in FORMS.items() if (name := posixpath.join(folder, lesson)) in pages}
@@ -67,7 +67,7 @@ def export_course(target: Path, selection: Selection) -> int:
             values = {"title": title, "blocks": blocks, "links": links, "here": label, "up": up}
             write_page(target / name, template, code_colours=CODE_COLOURS, **values)
             if label == "Lesson":
-                contents.append(Lesson(title, links))
+                contents.append(IndexEntry(title, links))
     files = sorted(present - pages.keys())
     write_page(target / "index.html", "index.html", title="From LLM to Agent", lessons=contents, files=files)
     return len(pages) + 1
@@ -77,16 +77,16 @@ def _page_of(name: str) -> str:
     return re.sub(r"\.ipynb$", ".html", name)
 
 
-def _carry_projects(target: Path, receipt: Receipt) -> list[str]:
+def _carry_projects(target: Path, manifest: Manifest) -> list[str]:
     """Bring the project folders up to date. A file that somebody has changed in the site stays."""
     originals = {name_of(path): path for path in course_files.project_files()}
-    for name in receipt.written:
-        if (target / name).resolve().is_relative_to(target.resolve()) and receipt.is_untouched(name, target / name):
+    for name in manifest.written:
+        if (target / name).resolve().is_relative_to(target.resolve()) and manifest.is_untouched(name, target / name):
             (target / name).unlink()
     for name, original in originals.items():
         if not (target / name).exists():
             write_whole(target / name, original.read_bytes())
-    receipt.written = {name: digest(original.read_bytes()) for name, original in originals.items()}
+    manifest.written = {name: digest(original.read_bytes()) for name, original in originals.items()}
     return list(originals)
 
 

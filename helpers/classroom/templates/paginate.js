@@ -1,4 +1,4 @@
-// Deal a lesson's blocks onto slides. Only the browser knows how tall they are in its fonts, so it is done here.
+// Split a lesson's blocks into slides. Only the browser knows how tall they are in its fonts, so it is done here.
 const stage = document.getElementById("stage");
 const slides = [];
 const MOST_GROWTH = 1.5;
@@ -118,7 +118,7 @@ function grow(slide) {
   }
 }
 
-function deal(blocks) {
+function paginate(blocks) {
   newSlide();
   while (blocks.length) {
     const group = [blocks.shift()];

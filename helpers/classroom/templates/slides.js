@@ -26,7 +26,7 @@ addEventListener("load", () => {
   const pile = document.getElementById("blocks"), blocks = [...pile.children];
   pile.querySelectorAll("details").forEach((answer) => (answer.open = true)); // so that there is room to unfold them
   pile.remove();
-  deal(blocks);
+  paginate(blocks);
   stage.querySelectorAll("details").forEach((answer) => (answer.open = false));
   followAddress();
   fitWindow();

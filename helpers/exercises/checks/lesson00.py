@@ -6,13 +6,7 @@ from helpers.exercises.assertions import expect_result
 from helpers.exercises.exercise import Cases, chance, exercise
 
 
-@exercise(
-    "00.1",
-    "Celsius to Fahrenheit",
-    "to_fahrenheit",
-    "Water freezes at 0 °C, which is 32 °F. It boils at 100 °C, which is 212 °F.",
-    "Multiply by 1.8, and then add 32.",
-)
+@exercise("00.1", "to_fahrenheit")
 def to_fahrenheit(answer: Any) -> Cases:
     for celsius in [20, 0, -40, 2.5, *chance.sample(range(-40, 50), 4)]:
         yield f"`to_fahrenheit({celsius})`"

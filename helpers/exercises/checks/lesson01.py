@@ -5,8 +5,8 @@ from itertools import accumulate, product
 from typing import Any
 
 from helpers.exercises.assertions import expect_entries, expect_result
-from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
-from helpers.exercises.fakes import Actor, cities, says, unique
+from helpers.exercises.exercise import Cases, Wrong, chance, exercise
+from helpers.exercises.fakes import FakeModel, cities, says, unique
 from helpers.exercises.transcripts import expect_messages
 from helpers.protocol.messages import Json
 
@@ -22,13 +22,7 @@ def _history(turns: int) -> list[Json]:
     return [says("system", unique("You are a travel assistant")), *rest]
 
 
-@exercise(
-    "01.1",
-    "What does the model know?",
-    "knows_the_name",
-    "Cover every line but one. What could a stranger learn from that line alone?",
-    "Only the list inside `invoke(...)` reaches the model. Look for the name in it, whatever the role.",
-)
+@exercise("01.1", "knows_the_name")
 def knows_the_name(answer: Any) -> None:
     key = {
         "a": (False, "The same `model` object heard the name a moment ago, but it keeps nothing between calls."),
@@ -39,37 +33,25 @@ def knows_the_name(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "01.2",
-    "Mend the memory",
-    "chat",
-    "There are two faults. Look at what is sent to the model, and then at what is kept.",
-    "Send all of `history`. Then append the reply to it, with the role `assistant`.",
-)
+@exercise("01.2", "chat")
 def chat(answer: Any) -> Cases:
     for start in (_history(1), [], _history(11)):
         history, expected = deepcopy(start), list(start)
         for city in cities(2) * 2:
-            actor, question = Actor(), f"What should I see in {city}?"
+            fake_model, question = FakeModel(), f"What should I see in {city}?"
             yield f"`history` holds {len(expected)} message(s), and `text` is {question!r}"
-            expected += _turn(question, actor.last_words)
-            got = answer(actor.model, history, question)
-            actor.expect_calls(1)
+            expected += _turn(question, fake_model.last_words)
+            got = answer(fake_model.model, history, question)
+            fake_model.expect_calls(1)
             only_new = expected[-2:-1], "The model was sent only the new question. It needs the whole history."
-            expect_messages(actor.heard, expected[:-1], "what the model was sent", only_new)
+            expect_messages(fake_model.heard, expected[:-1], "what the model was sent", only_new)
             no_reply = expected[:-1], "The reply is not kept in `history`, so the model forgets what it said."
             unchanged = expected[:-2], "The list `history` that you were given has not changed. Add to that list."
             expect_messages(history, expected, "`history` after the turn", no_reply, unchanged)
-            expect_result(got, actor.last_words)
+            expect_result(got, fake_model.last_words)
 
 
-@exercise(
-    "01.3",
-    "Count what memory costs",
-    "tokens_read",
-    "Write out the request of turn 2 on paper. Which messages are in it, and which one is not written yet?",
-    "Keep a running total that starts at `system`. In each turn add the question, note the total, then add the reply.",
-)
+@exercise("01.3", "tokens_read")
 def tokens_read(answer: Any) -> Cases:
     for count in (3, 1, 2, 6, 0, 12):
         system = chance.randint(10, 19) if count != 2 else 0
@@ -90,13 +72,7 @@ def tokens_read(answer: Any) -> Cases:
         )
 
 
-@exercise(
-    "01.4",
-    "Keep only the last turns",
-    "last_turns",
-    "Treat the system message apart from the rest. How many messages make one turn?",
-    "Let `rest = history[1:]`. Keep `rest` from position `max(0, len(rest) - 2 * count)`. Beware: `rest[-0:]` is all.",
-)
+@exercise("01.4", "last_turns")
 def last_turns(answer: Any) -> Cases:
     for held, count in [(4, 2), *product((3, 2, 1, 0, 7), (1, 2, 3, 5, 0, 9))]:
         system, *rest = original = _history(held)
@@ -117,39 +93,3 @@ def last_turns(answer: Any) -> Cases:
         expect_messages(got, [system, *kept], "the list that you return", *slips)
         if got is history:
             raise Wrong("You returned the very list that you were given. Return a new list, even if nothing is cut.")
-
-
-QUIZ = [
-    Question(
-        "A chat program remembers your name from ten turns ago. Where is the name kept?",
-        {
-            "In a history that the program sends again": "The request is all that the model knows about you.",
-            "In the model, which learns as you talk to it": "A call does not change the model. Its training is over.",
-            "In the connection to the provider": "Each request stands alone, even on the same connection.",
-        },
-    ),
-    Question(
-        "A model with no tools says: 'It is 24 °C in Khiva right now.' What should you conclude?",
-        {
-            "It wrote a likely sentence, which may be false": "Nothing in the request told it about today.",
-            "It looked the weather up before it replied to you": "A model alone cannot look anything up.",
-            "It is probably right, as the number is exact": "An exact number is as easy to invent as a vague one.",
-        },
-    ),
-    Question(
-        "Every turn of a chat is the same size. How do the tokens read in turn 20 compare with turn 10?",
-        {
-            "About twice as many": "Turn 20 resends 19 earlier turns, and turn 10 resends 9.",
-            "About the same": "The new question is the same size, but all earlier turns are sent with it.",
-            "About a thousand times as many": "The history grows by one turn each time. It does not double.",
-        },
-    ),
-    Question(
-        "What turns a model into an agent?",
-        {
-            "Code around it: tools, memory and a loop": "An agent is an architecture. The model stays the same.",
-            "A larger context window": "It could then read more, but it still could not act or try again.",
-            "A system message that tells it to act alone": "It would still only write text. Code must run the actions.",
-        },
-    ),
-]

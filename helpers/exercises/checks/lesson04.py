@@ -9,21 +9,15 @@ from typing import Any
 from langchain_core.messages import HumanMessage
 
 from helpers.exercises.assertions import expect_entries, expect_result
-from helpers.exercises.exercise import Cases, Exercise, Question, Wrong, exercise
-from helpers.exercises.fakes import Actor, Station, cities, unique
-from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.exercise import Cases, Exercise, Wrong, exercise
+from helpers.exercises.fakes import FakeModel, FakeTools, cities, unique
+from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import trace
 from helpers.models.calls import watch
 from helpers.protocol.messages import text_of
 
 
-@exercise(
-    "04.1",
-    "Workflow or agent?",
-    "design_for",
-    "For each task, try to write the steps down before you see any input.",
-    "If one fixed list of steps always works, it is a workflow. If a result decides what to try next, it is an agent.",
-)
+@exercise("04.1", "design_for")
 def design_for(answer: Any) -> None:
     key = {
         "review": ("workflow", {"agent": "The model makes a judgement, but it chooses no steps. One call is enough."}),
@@ -34,30 +28,24 @@ def design_for(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "04.2",
-    "Write the workflow",
-    "packing_advice",
-    "You know the steps, so your code takes them. The model needs no tools.",
-    'Get `report = weather.invoke(city)`. If it starts with "Error", return it. If not, put it in one prompt.',
-)
+@exercise("04.2", "packing_advice")
 def packing_advice(answer: Any) -> Cases:
     reports = ["{}: 31 °C and windy", "{}: -4 °C and snow", "Error: no city is called {}", "Error 503 for {}"]
     for city, report in zip(cities(5), [*reports, "{}: 18 °C. Error margin: 1 °C"], strict=True):
-        actor, station = Actor(), Station()
-        report = station.results["get_weather", city] = unique(report.format(city))
+        fake_model, fake_tools = FakeModel(), FakeTools()
+        report = fake_tools.results["get_weather", city] = unique(report.format(city))
         yield f"the tool's report for {city} is {report!r}"
-        got = answer(actor.model, station.weather, city)
-        if any(request.get("tools") for request in actor.requests):
+        got = answer(fake_model.model, fake_tools.weather, city)
+        if any(request.get("tools") for request in fake_model.requests):
             raise Wrong("You offered the model a tool, so it picks the steps. In a workflow, your code calls the tool.")
-        station.expect_runs([("get_weather", city)])
+        fake_tools.expect_runs([("get_weather", city)])
         if report.startswith("Error"):
-            if actor.requests:
+            if fake_model.requests:
                 raise Wrong("The look-up failed, but you still asked the model. It has no facts to give advice on.")
             expect_result(got, report)
             continue
-        actor.expect_calls(1)
-        prompt = " ".join(map(text_of, actor.heard))
+        fake_model.expect_calls(1)
+        prompt = " ".join(map(text_of, fake_model.heard))
         if report not in prompt:
             raise Wrong("The report is not in the prompt, so the model would have to invent the weather.", prompt)
         # A prompt in another language gets the benefit of the doubt.
@@ -65,18 +53,10 @@ def packing_advice(answer: Any) -> Cases:
         is_judged = re.search(r"\b(the|weather|what|report)\b", own) or not any(map(str.isalpha, own))
         if is_judged and not re.search("pack|wear|bring|take|carry|cloth|dress|luggage|suitcase|bag", own):
             raise Wrong("The prompt does not ask what to pack.", prompt)
-        expect_result(got, actor.last_words)
+        expect_result(got, fake_model.last_words)
 
 
-own_risks = Exercise(
-    "04.3",
-    "Four risks in a shop",
-    "shop_risks",
-    (
-        "The four risks are an endless loop, a cost explosion, errors that snowball, and an unexpected action.",
-        "Think of an order that is never found, a very long list of orders, a price in the wrong unit, and a refund.",
-    ),
-)
+own_risks = Exercise("04.3", "shop_risks")
 
 _SAFEGUARDS = {
     "step cap": "A step cap only counts rounds.",
@@ -90,13 +70,7 @@ def _best(right: str, clue: str) -> tuple[str, dict[str, str]]:
     return right, {name: f"{limit} {clue}" for name, limit in _SAFEGUARDS.items() if name != right}
 
 
-@exercise(
-    "04.4",
-    "Match the safeguard",
-    "guard_for",
-    "Each safeguard is used once. Ask what went wrong first in each story.",
-    "One story has many cheap rounds, and one has few costly rounds. One has a bad result, and one a bad action.",
-)
+@exercise("04.4", "guard_for")
 def guard_for(answer: Any) -> None:
     key = {
         "hotel": _best("validate", "Here one impossible number spoiled every later step."),
@@ -107,15 +81,7 @@ def guard_for(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "04.5",
-    "Put the safeguards in place",
-    "guarded_loop",
-    "A safeguard must come before the harm. What is the harm in each case: a model call, a tool that runs, or a "
-    "result that the model reads?",
-    "The cap and the budget go above `invoke`. `rules.allows` goes above the tool, and `rules.believes` below it. "
-    "A refused call still needs a `ToolMessage`.",
-)
+@exercise("04.5", "guarded_loop")
 def guarded_loop(answer: Any) -> Cases:
     rounds = rounds_of(2, 3, 1, 2)
     (first, second), (third, fourth, _), *_ = rounds
@@ -143,61 +109,25 @@ def _try_rules(
     used: Sequence[int] = (),
 ) -> Cases:
     """`used` is the total of tokens after each call that the rules allow, in a case that has a real budget."""
-    errand = Errand(rounds, both_tools=True)
-    errand.refused, errand.doubted = set(refused), set(doubted)
-    impossible = [errand.station.result(*run) for run in errand.runs(len(rounds)) if run[1] in doubted]
+    scenario = Scenario(rounds, both_tools=True)
+    scenario.refused, scenario.doubted = set(refused), set(doubted)
+    impossible = [scenario.fake_tools.result(*run) for run in scenario.runs(len(rounds)) if run[1] in doubted]
     rules = SimpleNamespace(
         max_steps=cap,
         max_tokens=budget,
         allows=lambda call: not any(city in refused for city in call["args"].values()),
         believes=lambda text: not any(result in text for result in impossible),
     )
-    case = [f"`max_steps={cap}`, and {errand}."]
+    case = [f"`max_steps={cap}`, and {scenario}."]
     case += [f"`rules.allows` refuses the call for {city}." for city in sorted(refused)]
     case += [f"`rules.believes` refuses the result for {city}." for city in sorted(doubted)]
     if used:
         case.append(f"`max_tokens={budget}`, and the total of tokens after each reply is {', '.join(map(str, used))}.")
     yield " ".join(case)
-    got = answer(errand.actor.model, dict(errand.tools), [HumanMessage(errand.question)], rules)
-    if any(city in refused for _, city in errand.station.ran):
+    got = answer(scenario.fake_model.model, dict(scenario.tools), [HumanMessage(scenario.question)], rules)
+    if any(city in refused for _, city in scenario.fake_tools.ran):
         raise Wrong("A tool ran although `rules.allows` refuses its call.")
-    for messages in (request["messages"] for request in errand.actor.requests):
+    for messages in (request["messages"] for request in scenario.fake_model.requests):
         if not rules.believes(" ".join(map(text_of, messages))):
             raise Wrong("The model read a result that `rules.believes` refuses.", trace(messages))
-    errand.expect_loop(got, len(used) or cap)
-
-
-QUIZ = [
-    Question(
-        "A program fetches three documents, and then asks a model to answer from them. What is it?",
-        {
-            "A workflow, as the code fixes the steps": "The model fills in one step. It does not choose the next.",
-            "An agent, as it uses outside knowledge": "What counts is who picks the steps, not where facts come from.",
-            "An agent, as it has several steps": "A workflow can have many steps, if they are known in advance.",
-        },
-    ),
-    Question(
-        "A long run goes on for twice as many rounds. What happens to the total of tokens?",
-        {
-            "It grows nearly four times": "There are twice as many calls, and on average each is twice as long.",
-            "It doubles": "That would be true if each round cost the same. But each resends all the earlier ones.",
-            "It stays nearly the same": "You pay for every token read, even if the model has read it before.",
-        },
-    ),
-    Question(
-        "Each step is right 9 times in 10. About how often is a run of 7 steps right all through?",
-        {
-            "Half of the time": "0.9 to the power of 7 is 0.48.",
-            "9 times in 10": "That is the chance for one step. All seven have to be right.",
-            "3 times in 10": "That subtracts a tenth for each step. The chances multiply.",
-        },
-    ),
-    Question(
-        "What makes sure that an agent never cancels a ticket without asking?",
-        {
-            "A test in your code, before the tool runs": "Only your code runs tools, so only your code can forbid one.",
-            "A firm rule in the system message of every call": "That makes it rarer. A model can still ignore a rule.",
-            "A log of every tool call": "A log tells you afterwards. The ticket is already gone.",
-        },
-    ),
-]
+    scenario.expect_loop(got, len(used) or cap)

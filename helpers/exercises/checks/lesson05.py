@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any
 
 from helpers.exercises.assertions import expect, expect_entries, has_blank, returned, when
-from helpers.exercises.exercise import Cases, Question, Unfinished, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Unfinished, Wrong, chance, exercise
 from helpers.views.drawing.diagram import Arrow, Box, draw
 from helpers.views.view import View
 
@@ -56,13 +56,7 @@ def _random_table(own_rules: int) -> Table:
     return dict(chance.sample(list(table.items()), len(table)))
 
 
-@exercise(
-    "05.1",
-    "Follow the events",
-    "door_states",
-    "Look up the pair of the current state and the event. What happens if the pair is not in the table?",
-    'The first `push` finds no entry for `("locked", "push")`, so the door stays locked. Write that state down too.',
-)
+@exercise("05.1", "door_states")
 def door_states(answer: Any) -> None:
     key = [
         ("locked", when(("open", "The table has no `push` for a locked door. Such an event changes nothing."))),
@@ -78,13 +72,7 @@ def door_states(answer: Any) -> None:
     expect_entries(dict(zip(names, answer, strict=True)), dict(zip(names, key, strict=True)))
 
 
-@exercise(
-    "05.2",
-    "Add refunds",
-    "refundable",
-    "You need two new states, `refunding` and `refunded`. Draw the arrows on paper first.",
-    'There are three new entries. The first is `("paid", "refund"): "refunding"`. The other two leave `refunding`.',
-)
+@exercise("05.2", "refundable")
 def refundable(answer: Any) -> None:
     new = {("paid", "refund"): "refunding", ("refunding", "accept"): "refunded", ("refunding", "decline"): "paid"}
     got = _as_table(answer)
@@ -92,13 +80,7 @@ def refundable(answer: Any) -> None:
     _expect_table(got, TICKET | new, advice)
 
 
-@exercise(
-    "05.3",
-    "Mend the guard",
-    "charge_card",
-    "There are two faults. Follow a run in which every payment fails, and then one in which only the last try works.",
-    'Nothing adds to `data["tries"]`. And the guard must be tested only after a payment has failed.',
-)
+@exercise("05.3", "charge_card")
 def charge_card(answer: Any) -> Cases:
     for most, failures in [(3, 0), (3, 1), (3, 9), (3, 2), *product((1, 2, 5), (0, 1, 4, 5, 9))]:
         # Each payment takes one outcome from the end, so the length shows how many were tried.
@@ -117,13 +99,7 @@ def charge_card(answer: Any) -> Cases:
         expect(events, expected, "Your action returned other events.", *slips)
 
 
-@exercise(
-    "05.4",
-    "One rule for every state",
-    "with_timeout",
-    "A working state is one that has a transition out. Where in the table do such states appear?",
-    'Copy the table. For each `state, _` in the old one, use `setdefault((state, "timeout"), "timed_out")`.',
-)
+@exercise("05.4", "with_timeout")
 def with_timeout(answer: Any) -> Cases:
     tables = [_random_table(own_rules) for own_rules in (0, 1, 2, 1, 4)]
     for table in [*tables, {("wait", "timeout"): "ask", ("ask", "yes"): "agreed"}, {}]:
@@ -140,39 +116,3 @@ def with_timeout(answer: Any) -> Cases:
         _expect_table(got, added | table, advice)
         if got is given:
             raise Wrong("You returned the very table that you were given. Return a new one, even if nothing is added.")
-
-
-QUIZ = [
-    Question(
-        "'If a reading has errors, read again, if there were fewer than three tries.' Which part is the guard?",
-        {
-            "Fewer than three tries": "It is a condition that must hold for the transition to be taken.",
-            "A reading has errors": "That is the event: the thing that happened.",
-            "Read again": "That is the action of the state that the transition leads to.",
-        },
-    ),
-    Question(
-        "A workflow and an agent can both be drawn as state machines. What is the difference?",
-        {
-            "In the agent, the model's reply picks the event": "So the route is not known until the run.",
-            "In the agent, some actions call a model": "The blog pipeline does too, and it is a workflow.",
-            "In the agent, the model adds new states as it runs": "The table is fixed. It only chooses an arrow.",
-        },
-    ),
-    Question(
-        "What must a checkpoint of a machine hold?",
-        {
-            "The name of the state, and the data": "Between two states nothing is half done, so these two are enough.",
-            "Only the data": "Then you would not know which action comes next.",
-            "Every event since the start of the run": "The past does not matter, once you know where it led.",
-        },
-    ),
-    Question(
-        "A flat machine has 12 working states. How many transitions does the rule 'you can always cancel' add?",
-        {
-            "12": "One from each state. Forget one, and that state cannot be cancelled.",
-            "1": "A flat machine has no way to share an arrow. That needs a hierarchy.",
-            "24": "Cancelling needs no way back, so one arrow for each state is enough.",
-        },
-    ),
-]

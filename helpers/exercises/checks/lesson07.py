@@ -10,20 +10,14 @@ from langgraph.types import Command
 
 from helpers.agents.fork import thread
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
-from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import cities, compiled, says, unique
-from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import expect_messages
 from helpers.views.messages import as_message
 
 
-@exercise(
-    "07.1",
-    "What runs again?",
-    "times_started",
-    "A checkpoint is saved after each node that finishes. Nothing is saved from the middle of a node.",
-    "A node that was cut off starts again from its first line. So does a node that paused.",
-)
+@exercise("07.1", "times_started")
 def times_started(answer: Any) -> None:
     saved = "It finished and was saved before anything went wrong."
     key: Key = {
@@ -35,13 +29,7 @@ def times_started(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "07.2",
-    "Ask before you charge",
-    "build_checkout",
-    "Everything above `interrupt` runs before the person has answered, and again when they do.",
-    'Call `interrupt` first. Call `charge` only if the answer is "approve". Return whether you did.',
-)
+@exercise("07.2", "build_checkout")
 def build_checkout(answer: Any) -> Cases:
     for decision in ("reject", "approve", "not now", "do not approve", "approve later", "app", "yes", "approve"):
         charges: list[int] = []
@@ -64,17 +52,10 @@ def build_checkout(answer: Any) -> Cases:
             raise Wrong("`paid` must say whether you charged.", is_approved, result.get("paid"))
 
 
-@exercise(
-    "07.3",
-    "Trim by turns",
-    "whole_turns",
-    'A turn starts at a message whose `type` is "human". Turns have different lengths.',
-    "List the positions of the human messages. Cut at `positions[-count]`, if there are that many, "
-    "and put the system message back in front.",
-)
+@exercise("07.3", "whole_turns")
 def whole_turns(answer: Any) -> Cases:
-    errands = [Errand(rounds_of(*sizes)) for sizes in [(), (2,), (1,), (1, 1)]]
-    plain, wide, short, long = ([*errand.history(), errand.answer] for errand in errands)
+    scenarios = [Scenario(rounds_of(*sizes)) for sizes in [(), (2,), (1,), (1, 1)]]
+    plain, wide, short, long = ([*scenario.history(), scenario.answer] for scenario in scenarios)
     system, unanswered = says("system", unique("Be brief")), plain[:1]
     threads = [[plain, wide, short], [long], [wide, plain, long, plain], [short, plain, unanswered]]
     for turns, count in product(threads, (1, 2, 3, 4, 6)):
@@ -91,13 +72,7 @@ def whole_turns(answer: Any) -> Cases:
         expect_messages(got, [system, *kept], "the list that you return", *slips)
 
 
-@exercise(
-    "07.4",
-    "Safe to run twice",
-    "book_safely",
-    "The key must be the same when a step runs again, and different for a new booking. What in the state is like that?",
-    'Each tool call has an id, which is saved in the checkpoint. Pass `key=call["id"]`.',
-)
+@exercise("07.4", "book_safely")
 def book_safely(answer: Any) -> Cases:
     sold: dict[str, tuple[Any, str]] = {}
     crashes: list[Exception] = []
@@ -126,39 +101,3 @@ def book_safely(answer: Any) -> Cases:
         expect_result(got, ticket)
     yield "call 1 runs once more, after the others"
     expect_result(answer(deepcopy(calls[0]), railway), next(iter(sold.values()))[1])
-
-
-QUIZ = [
-    Question(
-        "The process died in the middle of a run. How do you carry on from the last checkpoint?",
-        {
-            "Invoke the same thread with `None`": "`None` means that there is nothing new, so the saved run goes on.",
-            "Send the question again on the same thread": "That adds a second copy of it, and starts a new turn.",
-            "Invoke a new thread with `None`": "A new thread has no checkpoint to go on from.",
-        },
-    ),
-    Question(
-        "Why does the approval get a node of its own?",
-        {
-            "A paused node runs again from its top": "So anything above `interrupt` would happen twice.",
-            "A tool may not call `interrupt`": "It may. The danger is what the tool did before it asked.",
-            "It makes the checkpoint smaller": "The state is the same size either way.",
-        },
-    ),
-    Question(
-        "Every new turn on one thread is refused with error 400. What is the likely cause?",
-        {
-            "A saved tool call has no result": "The fault is in the history, so every request carries it.",
-            "The database is locked": "That is an error from SQLite. A 400 comes from the provider.",
-            "The model has forgotten the thread": "It never knew it. Each request holds the whole history.",
-        },
-    ),
-    Question(
-        "You send the model only the latest messages of a thread. What happens to the old checkpoints?",
-        {
-            "They stay as they are": "To get the space back, delete the thread.",
-            "They shrink too": "A checkpoint is never changed once it is saved.",
-            "They are deleted after a while": "The checkpointers in this course keep them until you delete them.",
-        },
-    ),
-]

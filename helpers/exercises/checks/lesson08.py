@@ -9,10 +9,10 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from helpers.exercises.assertions import expect, expect_entries, expect_result, returned
-from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import compiled, unique
 from helpers.statecharts.chart import DONE, Chart, flat_chart
-from helpers.statecharts.events import Rehearsal
+from helpers.statecharts.rehearsal import Rehearsal
 from helpers.views.statecharts import draw_chart
 
 _UPLOAD = {("idle", "start"): "zip", ("zip", "next"): "send", ("send", "next"): "verify", ("verify", "bad"): "send"}
@@ -32,13 +32,7 @@ def _why_not(right: list[str], mine: list[Any]) -> str:
     return "An action is listed twice."
 
 
-@exercise(
-    "08.1",
-    "In and out",
-    "actions",
-    "Find the state that handles the event. Everything inside that state is left, and so is the state itself.",
-    "Exit from the inside out. Enter from the outside in, down through each initial state.",
-)
+@exercise("08.1", "actions")
 def actions(answer: Any) -> None:
     key = {
         "answer": ["exit idle", "enter call", "enter talking"],
@@ -48,13 +42,7 @@ def actions(answer: Any) -> None:
     expect_entries(answer, {event: (right, partial(_why_not, right)) for event, right in key.items()})
 
 
-@exercise(
-    "08.2",
-    "One arrow for three",
-    "upload",
-    "Put the three working states in a superstate. A target must be a sibling, so how does `verify` get out?",
-    'Give `verify` `on={"bad": "send", "good": END}`, and the superstate `on={"cancel": "idle", "done": "idle"}`.',
-)
+@exercise("08.2", "upload")
 def upload(answer: Any) -> Cases:
     if not isinstance(answer, Chart):
         raise Wrong("The answer must be the outermost state, made with `superstate`.")
@@ -101,13 +89,7 @@ def upload(answer: Any) -> Cases:
         raise Wrong(f"It behaves rightly, but `cancel` is written {count} times. Write it once, on a superstate.")
 
 
-@exercise(
-    "08.3",
-    "A rate limit",
-    "too_fast",
-    "Only the calls of the last minute count. The guard runs before a call, so ask whether one more would be too many.",
-    "Count the times for which `now - then < 60`. Trip if that count is `limit` or more.",
-)
+@exercise("08.3", "too_fast")
 def too_fast(answer: Any) -> Cases:
     # No call is exactly 60 seconds old, because the task allows both readings of that.
     for limit, old, spare in product((3, 1, 2, 7), (0, 1, 4, 9), (1, 0, -1, 2)):
@@ -127,13 +109,7 @@ class _Job(TypedDict, total=False):
     halted_by: str
 
 
-@exercise(
-    "08.4",
-    "Mend the inherited guard",
-    "with_guard",
-    "There are two faults. When does the test run? And what does the parent learn when the subgraph is left?",
-    "Test before you call `node`. `Command.PARENT` carries only its own update, so put `spent` in it too.",
-)
+@exercise("08.4", "with_guard")
 def with_guard(answer: Any) -> Cases:
     for allowed, start in [(3, 0), (2, 0), (1, 0), (0, 40), (2, 25)]:
         cost = chance.randrange(10, 99)
@@ -177,40 +153,3 @@ def _try_guard(answer: Any, start: int, cost: int, allowed: int, trips: Callable
     expect(result.get("halted_by") or None, name if halts else None, message)
     if not halts:
         expect(result.get("steps"), allowed, "The substates also count in `steps`. That part of their update was lost.")
-
-
-QUIZ = [
-    Question(
-        "A substate has no rule for an event, and its superstate has one. What happens?",
-        {
-            "The superstate's rule is used": "That is inheritance: a state with no rule asks its parent.",
-            "The event is ignored": "Only if no state around it has a rule either.",
-            "The machine raises an error": "A missing rule is how a substate says that its parent should decide.",
-        },
-    ),
-    Question(
-        "A stop flag is set in the middle of a plain subgraph. When does the parent's router see it?",
-        {
-            "When the whole subgraph has finished": "To the parent, the subgraph is one node.",
-            "Before the next substate": "Only if each substate checks the flag itself.",
-            "At once": "Nothing watches the state. A router runs after its node.",
-        },
-    ),
-    Question(
-        "A parent and its subgraph share `total`, with an adding reducer. It is 5, and the subgraph adds 2. "
-        "What does the parent end with?",
-        {
-            "12": "The subgraph hands back 7, and the parent adds that to its own 5.",
-            "7": "That is the value inside the subgraph. The parent's reducer then runs on it.",
-            "5": "A shared key does come back to the parent. Only private keys stay inside.",
-        },
-    ),
-    Question(
-        "Which guard gives up on a tool that keeps failing?",
-        {
-            "The circuit breaker": "It counts failures in a row.",
-            "The rate limit": "It counts calls in a span of time, whether they work or not.",
-            "The safety filter": "It looks at what the text holds.",
-        },
-    ),
-]

@@ -8,18 +8,12 @@ from langgraph.graph import END
 from langgraph.types import Send
 
 from helpers.exercises.assertions import expect, expect_entries, returned
-from helpers.exercises.exercise import Cases, Question, Wrong, exercise
+from helpers.exercises.exercise import Cases, Wrong, exercise
 from helpers.exercises.fakes import cities, compiled, unique
 from helpers.views.graphs import draw_graph
 
 
-@exercise(
-    "09.1",
-    "Back from the door",
-    "comes_back_to",
-    "First find the active states just before `open`. Then ask how many levels each kind of history remembers.",
-    "The machine was in `RUNNING / RINSE / drain`. Shallow history remembers only `RINSE`, which then starts afresh.",
-)
+@exercise("09.1", "comes_back_to")
 def comes_back_to(answer: Any) -> None:
     none = {"fill": "With no history, nothing is remembered.", "drain": "With no history, `RUNNING` starts afresh."}
     shallow = {"wash": "It does remember one level: `RINSE`.", "drain": "It does not remember inside `RINSE`."}
@@ -27,13 +21,7 @@ def comes_back_to(answer: Any) -> None:
     expect_entries(answer, {"none": ("wash", none), "shallow": ("fill", shallow), "deep": ("drain", deep)})
 
 
-@exercise(
-    "09.2",
-    "Mend the join",
-    "build_lookups",
-    "There are two faults. One key has two writers. And one region takes two steps, while the other takes one.",
-    'Give `facts` the reducer `operator.add`. Join with `add_edge(["weather", "seat"], "report")`.',
-)
+@exercise("09.2", "build_lookups")
 def build_lookups(answer: Any) -> None:
     for _ in range(2):  # each graph must use the nodes that it was given
         _try_lookups(answer)
@@ -69,13 +57,7 @@ def _try_lookups(answer: Any) -> None:
         raise Wrong("`seat` ran before the train was found.", draw_graph(app))
 
 
-@exercise(
-    "09.3",
-    "One look-up for each city",
-    "one_each",
-    "A `Send` takes a node's name, and the whole input for that copy of the node.",
-    'Loop over `dict.fromkeys(data["cities"])`, and make `Send("look_up", {"city": city})`. With none, say "report".',
-)
+@exercise("09.3", "one_each")
 def one_each(answer: Any) -> Cases:
     a, b, c, *more = cities(7)
     for listed in ([a, b, c], [a], [a, b, a], [c, c], [b, a, a, c, *more, b]):
@@ -94,39 +76,3 @@ def one_each(answer: Any) -> Cases:
     if targets != ["report"]:
         cause = "That ends the run, and the user gets no report." if targets in ([], [END]) else ""
         raise Wrong(f'With no cities, go to "report". {cause}'.strip(), "report", got)
-
-
-QUIZ = [
-    Question(
-        "A subgraph is paused at an `interrupt`, and goes on the next day. What makes that work?",
-        {
-            "The checkpointer": "This is resuming: the run never ended.",
-            "Deep history": "History is for a superstate that was left, and is entered again.",
-            "An entry router": "The subgraph is not entered again, so its entry router does not run.",
-        },
-    ),
-    Question(
-        "Where must the history marker of a subgraph be kept?",
-        {
-            "In a key that the parent shares": "It has to outlast the subgraph's run.",
-            "In a private key of the subgraph": "Private keys start empty on each entry.",
-            "In the model's messages": "The entry router is plain code. The model has no part in it.",
-        },
-    ),
-    Question(
-        "Two parallel subgraphs only read `city`, and yet LangGraph reports a clash on it. Why?",
-        {
-            "Each hands back all of its keys": "So both write `city`. An `output_schema` prevents that.",
-            "Two nodes may not read one key": "Any number of nodes may read it.",
-            "The join writes it": "A join only waits.",
-        },
-    ),
-    Question(
-        "When do you need `Send`, and not two edges?",
-        {
-            "When the data decides how many copies run": "Edges are fixed when the graph is built.",
-            "Whenever nodes run at the same time": "Two edges out of one node do that too.",
-            "When the results need a reducer": "They need one either way.",
-        },
-    ),
-]

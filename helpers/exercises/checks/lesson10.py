@@ -7,28 +7,22 @@ from langgraph.types import StateSnapshot
 
 from helpers.agents.fork import thread
 from helpers.exercises.assertions import expect_entries, expect_result, returned
-from helpers.exercises.exercise import Cases, Question, Wrong, exercise
+from helpers.exercises.exercise import Cases, Wrong, exercise
 from helpers.exercises.fakes import unique
-from helpers.exercises.scenarios import Chat
+from helpers.exercises.scenarios import ChatScenario
 from helpers.exercises.transcripts import expect_messages, trace
 
 
-def _conversation(chat: Chat, topics: str) -> tuple[str, list[list[Any]]]:
+def _conversation(chat: ChatScenario, topics: str) -> tuple[str, list[list[Any]]]:
     """A new thread with one turn for each topic: its name, and its messages at the end of each turn."""
     name, ends = unique("trip"), []
     for topic in topics.split():
         ends.append(chat.app.invoke({"messages": [("user", unique(f"Tell me about the {topic}"))]}, thread(name)))
-    chat.actor.requests.clear()
+    chat.fake_model.requests.clear()
     return name, [state["messages"] for state in ends]
 
 
-@exercise(
-    "10.1",
-    "Who knows what?",
-    "has_seen",
-    "A fork copies the past up to the end of one turn. After that, the two threads share nothing.",
-    "`early` starts with only A. `late` starts with all that `main` had at that moment. E comes after both forks.",
-)
+@exercise("10.1", "has_seen")
 def has_seen(answer: Any) -> None:
     def turns(right: str, **strangers: str) -> tuple[list[str], Callable[[Any], str]]:
         return list(right), lambda mine: next((why for turn, why in strangers.items() if turn in mine), "")
@@ -42,15 +36,9 @@ def has_seen(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "10.2",
-    "Find the end of a turn",
-    "end_of_turn",
-    "At the end of a turn, a snapshot has nothing in `next`. In which order does the history come?",
-    "Keep the snapshots with an empty `next`, and reverse them. Turn 1 is then at index 0.",
-)
+@exercise("10.2", "end_of_turn")
 def end_of_turn(answer: Any) -> Cases:
-    chat = Chat()
+    chat = ChatScenario()
     for name, ends in [_conversation(chat, topics) for topics in ("weather food weather sights", "food weather")]:
         for turn, expected in enumerate(ends, 1):
             yield f"turn {turn} of {len(ends)}"
@@ -61,63 +49,21 @@ def end_of_turn(answer: Any) -> Cases:
             expect_messages(got.values.get("messages", []), expected, "the snapshot", *slips)
 
 
-@exercise(
-    "10.3",
-    "An alternative, and not a follow-up",
-    "ask_instead",
-    "There are two faults. Which turns should the branch hold? And on which thread should the new question go?",
-    "Fork with `after_turn=turn - 1`, and invoke `thread(branch)`.",
-)
+@exercise("10.3", "ask_instead")
 def ask_instead(answer: Any) -> Cases:
-    chat = Chat()
+    chat = ChatScenario()
     long, short = _conversation(chat, "weather food weather sights"), _conversation(chat, "food sights")
     for (name, ends), turn, topic in [(long, 3, "trains"), (long, 2, "weather"), (long, 4, "bus"), (short, 2, "taxi")]:
         branch, text = unique("branch"), unique(f"And the {topic}?")
         yield f"replace turn {turn} of {len(ends)} with {text!r}"
-        chat.actor.requests.clear()
+        chat.fake_model.requests.clear()
         got = answer(chat.app, name, branch, turn, text)
         source, mine = (chat.app.get_state(thread(each)).values.get("messages", []) for each in (name, branch))
         if source != ends[-1]:
             raise Wrong("The original thread has changed. It must stay as it is.", trace(ends[-1]), trace(source))
-        chat.actor.expect_calls(1 + (topic == "weather"))
+        chat.fake_model.expect_calls(1 + (topic == "weather"))
         follow_up = [*ends[turn - 1], ("user", text)], "The branch has seen the turn that it replaces."
-        heard = chat.actor.requests[0]["messages"]
+        heard = chat.fake_model.requests[0]["messages"]
         expect_messages(heard, [*ends[turn - 2], ("user", text)], "what the model was sent", follow_up)
-        expect_messages(mine, [*chat.actor.heard, ("ai", chat.last_answer)], "the thread `branch`")
+        expect_messages(mine, [*chat.fake_model.heard, ("ai", chat.last_answer)], "the thread `branch`")
         expect_result(got, chat.last_answer)
-
-
-QUIZ = [
-    Question(
-        "You copy a whole thread, and ask something else in the copy. What have you made?",
-        {
-            "A follow-up": "The copy has seen every turn, the last one included.",
-            "An alternative to the last turn": "For that, fork from before the last turn.",
-            "A replay": "A replay runs old steps again. Here nothing old runs.",
-        },
-    ),
-    Question(
-        "You replay a thread from just before it sent an email. What happens?",
-        {
-            "A second email is sent": "A checkpoint restores the state, and not the world.",
-            "The saved result is used": "Every node after the checkpoint runs again.",
-            "The first email is taken back": "LangGraph cannot undo what a tool did.",
-        },
-    ),
-    Question(
-        "After `update_state` on an old checkpoint, where does the thread's next turn start?",
-        {
-            "From the edited checkpoint": "It is the newest one, so it is the head.",
-            "From the end of the old conversation": "That is still stored, but it is no longer the head.",
-            "From a merge of the two": "Branches are never merged for you.",
-        },
-    ),
-    Question(
-        "How many model calls does `helpers.fork` make?",
-        {
-            "None": "It only copies checkpoints. You pay when you run the branch.",
-            "One for each turn that it copies": "The replies are already in the checkpoints.",
-            "One, to start the new thread": "The model has no threads. It is called when you send a turn.",
-        },
-    ),
-]

@@ -4,18 +4,11 @@ from functools import partial
 from typing import Any
 
 from helpers.exercises.assertions import expect, expect_entries, expect_result
-from helpers.exercises.exercise import Cases, Exercise, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Exercise, Wrong, chance, exercise
 from helpers.exercises.fakes import unique
 
 
-@exercise(
-    "11.1",
-    "The least autonomy that will do",
-    "designs",
-    "For each job, count the decisions that only a model can make. None? One? One after each result?",
-    "No choice is a workflow, and one choice is a router. A supervisor pays off only when one agent would have "
-    "too many tools, or too much to read.",
-)
+@exercise("11.1", "designs")
 def designs(answer: Any) -> None:
     def other_than(right: str, why: str) -> tuple[str, dict[str, str]]:
         return right, {name: why for name in ("workflow", "router", "tool agent", "supervisor") if name != right}
@@ -31,13 +24,7 @@ def designs(answer: Any) -> None:
     )
 
 
-@exercise(
-    "11.2",
-    "Check the choice",
-    "guarded_choice",
-    "The model's reply is only text. Tidy it, and then compare it with the names that exist.",
-    'Use `reply.strip(" .\\n").lower()`. Return that if it is in `desks`, and "human" if it is not.',
-)
+@exercise("11.2", "guarded_choice")
 def guarded_choice(answer: Any) -> Cases:
     names = ["weather", "trains", "sights", "hotels", "visas", "food"]
     for size in (2, 3, 1):
@@ -63,14 +50,7 @@ def guarded_choice(answer: Any) -> Cases:
             expect_result(answer(reply, list(desks)), "human", (absent, "There is no such desk."), inside)
 
 
-@exercise(
-    "11.3",
-    "A supervisor that goes round",
-    "supervise",
-    "It is the tool loop again. `choose` is the model, and the specialists are the tools.",
-    'In `for _ in range(max_rounds)`: call `choose(reports)`, stop on "finish", '
-    "and otherwise append `specialists[name]()`.",
-)
+@exercise("11.3", "supervise")
 def supervise(answer: Any) -> Cases:
     plans = [("trains weather finish", 4), ("finish", 3), ("fin fin trains finish", 5), ("trains finish", 1)]
     for plan, cap in [*plans, ("weather trains visas weather", 2), ("visas trains " * 4, 6), ("visas food finish", 2)]:
@@ -101,47 +81,4 @@ def _try_plan(answer: Any, plan: list[str], cap: int) -> None:
     expect_result(got, written)
 
 
-own_tools = Exercise(
-    "11.4",
-    "An agent that writes its own tools",
-    "own_tools",
-    (
-        "Which row of the table of orchestrated autonomy would change? What did our safeguards rely on?",
-        "Name one thing to test, one thing to forbid, and one moment at which a person must look.",
-    ),
-)
-
-QUIZ = [
-    Question(
-        "What does the model decide in a router?",
-        {
-            "Which one of the fixed paths to take": "It makes one choice. Code does the rest.",
-            "When to stop": "A router has no loop, so it stops after its path.",
-            "Which paths exist": "You fixed those when you built the graph.",
-        },
-    ),
-    Question(
-        "What is the main gain from splitting an agent into specialists?",
-        {
-            "Each prompt holds fewer tools and less text": "A small job is easier to get right, and to test.",
-            "There are fewer model calls": "There are usually more: the supervisor's, and each specialist's.",
-            "The specialists share all that they learn": "They share only the reports that you pass along.",
-        },
-    ),
-    Question(
-        "Which of these can an agent with orchestrated autonomy do?",
-        {
-            "Decide that it has done enough": "It chooses among your arrows, and one of them leads to the end.",
-            "Give itself a new tool": "Your code runs the tools, and runs only those that you listed.",
-            "Add an arrow to its graph": "The graph is compiled before the model is asked anything.",
-        },
-    ),
-    Question(
-        "A model criticises its own answer, and finds no fault. What does that prove?",
-        {
-            "Little": "The critic has the same blind spots. A check against data or a tool proves more.",
-            "That the answer is right": "The same model wrote both. It can be wrong twice.",
-            "That the answer used the tools": "Only the trace shows which tools ran.",
-        },
-    ),
-]
+own_tools = Exercise("11.4", "own_tools")

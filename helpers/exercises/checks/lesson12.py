@@ -5,22 +5,16 @@ from typing import Any, TypedDict
 from langgraph.checkpoint.memory import InMemorySaver
 
 from helpers.agents.fork import thread
-from helpers.evaluation import Score, Task
+from helpers.evaluation.scoring import Score, Task
 from helpers.exercises.assertions import expect, kind_of, returned
-from helpers.exercises.exercise import Cases, Exercise, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Exercise, Wrong, chance, exercise
 from helpers.exercises.fakes import cities, unique
 from helpers.statecharts.chart import Chart
 from helpers.statecharts.events import active_states, send
 from helpers.statecharts.machine import build_machine
 
 
-@exercise(
-    "12.1",
-    "Write a task",
-    "cairo_task",
-    "Think of the ways to be wrong: a lucky guess, the wrong city, a wrong number, and a booking that nobody wanted.",
-    'Use `says=["35"]`, `calls=["get_weather Cairo"]` and `never_calls=["book_train"]`.',
-)
+@exercise("12.1", "cairo_task")
 def cairo_task(answer: Any) -> Cases:
     if not isinstance(answer, Task):
         raise Wrong("The answer must be a `helpers.Task`.")
@@ -44,13 +38,7 @@ def cairo_task(answer: Any) -> Cases:
             raise Wrong(f"Your task passes {what}.")
 
 
-@exercise(
-    "12.2",
-    "What got worse?",
-    "regressions",
-    "The two lists need not be in the same order, and the second may have new tasks. Match them by question.",
-    "Make the set of questions that passed before. Then list the failed scores of `after` that are in it.",
-)
+@exercise("12.2", "regressions")
 def regressions(answer: Any) -> Cases:
     # Whether a task passed before, and passes now. A new task has no earlier result.
     kinds = {
@@ -90,14 +78,7 @@ class _Order(TypedDict, total=False):
     limit: int
 
 
-@exercise(
-    "12.3",
-    "Ask only when it is costly",
-    "booking_chart",
-    "You need three states: one that looks at the price, one that waits, and one that books.",
-    'CHECK returns "cheap" or "costly". `state("APPROVE", on={"approve": "BOOK", "reject": END})` has no function, '
-    "so it waits.",
-)
+@exercise("12.3", "booking_chart")
 def booking_chart(answer: Any) -> Cases:
     orders = [
         (80, 100, ""),
@@ -133,47 +114,4 @@ def booking_chart(answer: Any) -> Cases:
             raise Wrong(f"The machine must end here, but it still waits in `{waiting[-1]}`.")
 
 
-report = Exercise(
-    "12.4",
-    "Your own agent",
-    "report",
-    (
-        "Write the tasks first. Choose some that you expect your agent to fail.",
-        "Give the design, the tasks, the figures beside a simpler design's, one failure with its cause, and a limit.",
-    ),
-)
-
-QUIZ = [
-    Question(
-        "Why score the tool calls, and not only the answer?",
-        {
-            "The words can be right while the actions are wrong": "It may guess a number, or claim a false booking.",
-            "Calls are cheaper to score": "Both are scored by plain code, at no cost.",
-            "A model's words cannot be scored": "They can, roughly: we look for the facts that they must hold.",
-        },
-    ),
-    Question(
-        "You change a prompt until all your tasks pass. What does the pass rate now tell you?",
-        {
-            "Little, until you try new tasks": "You have fitted the prompt to these ones.",
-            "That the agent is always right": "It is right on the tasks that you tuned it for.",
-            "That the tasks were too easy": "They failed at first. The trouble is that you have now used them up.",
-        },
-    ),
-    Question(
-        "On 14 tasks, one design passes 10 and another 11. What can you say?",
-        {
-            "They are too close to rank": "One task could go either way. Read the failures, and add tasks.",
-            "The second is better": "One reworded question could reverse that.",
-            "They fail on the same three tasks": "Totals do not say which tasks failed.",
-        },
-    ),
-    Question(
-        "What makes sure that the planner never books without approval?",
-        {
-            "The only arrow into BOOK comes from APPROVE": "No reply of the model can add another.",
-            "The system prompt forbids it": "A prompt makes it rarer. It cannot make it impossible.",
-            "It never did so in the evaluation": "That is evidence about those tasks only.",
-        },
-    ),
-]
+report = Exercise("12.4", "report")

@@ -5,17 +5,11 @@ from numbers import Real
 from typing import Any
 
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, returned
-from helpers.exercises.exercise import Cases, Question, chance, exercise
+from helpers.exercises.exercise import Cases, chance, exercise
 from helpers.exercises.fakes import cities
 
 
-@exercise(
-    "13.1",
-    "Will the keywords find it?",
-    "is_found",
-    "The index holds stems, in small letters. It knows nothing about what a word means.",
-    "`by_keyword` asks for any one word of the question, however small that word is.",
-)
+@exercise("13.1", "is_found")
 def is_found(answer: Any) -> None:
     stems = "The option `porter` cuts each word to its stem."
     key: Key = {
@@ -28,13 +22,7 @@ def is_found(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "13.2",
-    "Chunks that overlap",
-    "chunk_words",
-    "Split the text into words. How far does the start move from one chunk to the next?",
-    "The starts are `range(0, len(words), size - overlap)`. After the first, skip one whose words are all old.",
-)
+@exercise("13.2", "chunk_words")
 def chunk_words(answer: Any) -> Cases:
     for (size, overlap), count in product([(3, 1), (4, 0), (5, 3), (1, 0), (4, 2)], (6, 7, 8, 3, 2, 1, 0, 14)):
         words = chance.choices("abcdefghijklmnopqrstuvwxyz", k=count)
@@ -56,13 +44,7 @@ def chunk_words(answer: Any) -> Cases:
         )
 
 
-@exercise(
-    "13.3",
-    "Recall at k",
-    "recall_at",
-    "For each question, is its source in the start of what the search returns?",
-    "Count the questions for which `source in search(question)[:k]`, and divide by the number of questions.",
-)
+@exercise("13.3", "recall_at")
 def recall_at(answer: Any) -> Cases:
     for places, k in product([(1, 2, 3, 4, 0), (2, 0, 1), (4,), (3, 3, 5, 1, 1, 0, 2)], (3, 1, 2, 4, 9)):
         results = {f"question {number}": cities(6) for number in range(len(places))}
@@ -83,13 +65,7 @@ def recall_at(answer: Any) -> Cases:
         )
 
 
-@exercise(
-    "13.4",
-    "A citation that deserves trust",
-    "citation_holds",
-    "There are three conditions. Try an empty quote, and a true quote with another chunk's name.",
-    'Make both texts plain with `" ".join(text.lower().split())`. Test `source in sent` before you look it up.',
-)
+@exercise("13.4", "citation_holds")
 def citation_holds(answer: Any) -> Cases:
     for city in cities(2):
         fee = chance.randrange(2, 99)
@@ -114,39 +90,3 @@ def citation_holds(answer: Any) -> Cases:
         for source, quote, holds, why in cases:
             yield f"the source is {source!r}, the quote is {quote!r}, and `sent` is {sent}"
             expect(returned(answer(source, quote, dict(sent)), bool, "`True` or `False`"), holds, why)
-
-
-QUIZ = [
-    Question(
-        "The agent gives a wrong answer about your documents. What do you look at first?",
-        {
-            "The chunks that were found": "If the right one is not among them, no prompt can help.",
-            "The wording of the system prompt": "It matters only once the right chunk is in the request.",
-            "The temperature": "Less chance does not give the model a fact that it was never sent.",
-        },
-    ),
-    Question(
-        "You change to a better embedding model. What must you do with the stored vectors?",
-        {
-            "Make them all again": "One model's vectors mean nothing to another, even at the same length.",
-            "Keep them, and embed only new questions with it": "The question and the chunks must share one model.",
-            "Scale them to the new length": "The directions themselves differ between models.",
-        },
-    ),
-    Question(
-        "The documents say nothing about a question. What does a search by meaning return?",
-        {
-            "The nearest chunks, however far they are": "So your code needs a way to say that it does not know.",
-            "An empty list": "A keyword search can do that. Among vectors, something is always nearest.",
-            "An error": "The search has no idea whether a chunk answers the question.",
-        },
-    ),
-    Question(
-        "Code has found the model's quote in the chunk that it named. What does that prove?",
-        {
-            "That the quote is real": "Whether it supports the answer is still for a reader to judge.",
-            "That the answer is right": "A model can set a true quote beside an answer that does not follow from it.",
-            "That this was the best chunk": "A better one may never have been found.",
-        },
-    ),
-]

@@ -6,20 +6,14 @@ from typing import Any
 from langgraph.store.memory import InMemoryStore
 
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
-from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import run_as, tool_with, unique
-from helpers.exercises.scenarios import Errand, rounds_of
+from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import expect_messages
 from helpers.views.messages import as_message
 
 
-@exercise(
-    "14.1",
-    "What is in the store?",
-    "items_found",
-    "An item is known by its namespace and its key together. What does a second `put` to the same place do?",
-    "`put` replaces. `search` finds every namespace that starts with the one that you give.",
-)
+@exercise("14.1", "items_found")
 def items_found(answer: Any) -> None:
     replaced, start = (
         "A second `put` with the same key replaces the first.",
@@ -34,18 +28,12 @@ def items_found(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "14.2",
-    "Clear the old results",
-    "clear_old_results",
-    'First list the places of the messages whose `type` is "tool". Which of those are old? Try `keep=0`.',
-    'The old ones are `places[::-1][keep:]`. Replace each with `message.model_copy(update={"content": "[cleared]"})`.',
-)
+@exercise("14.2", "clear_old_results")
 def clear_old_results(answer: Any) -> Cases:
     threads: list[list[tuple[int, ...]]] = [[(1,), (2,)], [(1, 1, 2), ()], [()]]
     for turns, keep in product(threads, (1, 2, 0, 3, 5, 9)):
-        errands = [Errand(rounds_of(*sizes)) for sizes in turns]
-        thread = [message for errand in errands for message in (*errand.history(), errand.answer)]
+        scenarios = [Scenario(rounds_of(*sizes)) for sizes in turns]
+        thread = [message for scenario in scenarios for message in (*scenario.history(), scenario.answer)]
         results = [message for message in thread if message["role"] == "tool"]
         old = results[: max(0, len(results) - keep)]
         expected = [message | {"content": "[cleared]"} if message in old else message for message in thread]
@@ -59,13 +47,7 @@ def clear_old_results(answer: Any) -> Cases:
         expect_messages(got, expected, "the list that you return", *slips)
 
 
-@exercise(
-    "14.3",
-    "Whose note is it?",
-    "note_tool",
-    "Who writes a tool's arguments? And who sets the run's context?",
-    "Delete the parameter `user`, and read `runtime.context.user`.",
-)
+@exercise("14.3", "note_tool")
 def note_tool(answer: Any) -> Cases:
     store, expected = InMemoryStore(), {}
     for user, topic in [
@@ -87,13 +69,7 @@ def note_tool(answer: Any) -> Cases:
         expect(held["notes", user, topic], {"text": text}, "The note has another value.")
 
 
-@exercise(
-    "14.4",
-    "Forget me",
-    "forget_user",
-    "`store.search` returns only one page of items. How do you know that none is left?",
-    "Write `while items := store.search((kind, user)):`, and delete each by `item.namespace` and `item.key`.",
-)
+@exercise("14.4", "forget_user")
 def forget_user(answer: Any) -> Cases:
     for user, facts, notes, deeper in [
         ("ali", 2, 3, 0),
@@ -116,39 +92,3 @@ def forget_user(answer: Any) -> Cases:
         if kept := [namespace for namespace in left if namespace in own]:
             raise Wrong(f"{len(kept)} of the user's items are still there, in `{kept[0]}`.")
         expect_result(got, facts + notes + deeper)
-
-
-QUIZ = [
-    Question(
-        "Where does a fact go that must be known in every later conversation with this user?",
-        {
-            "In the store, under the user's namespace": "A store is shared by threads, and holds what you put in it.",
-            "In the thread's checkpoint": "A new thread starts with no checkpoint.",
-            "In the model, by telling it to remember": "It may promise to, but each call starts from nothing.",
-        },
-    ),
-    Question(
-        "Why do we empty an old tool result, and not delete its message?",
-        {
-            "Every tool call needs a result": "A provider refuses a history in which a call has none.",
-            "An empty message uses fewer tokens": "It uses a few more than no message at all.",
-            "The model can still read the old text": "It reads only what is in the request.",
-        },
-    ),
-    Question(
-        "Why is the user's name not an argument of `recall`?",
-        {
-            "The model could be talked into giving another name": "Only your own code can set the context.",
-            "A tool cannot have both arguments and a runtime": "It can, as `remember` does.",
-            "The store already knows who is signed in": "A store knows nothing of users. It has only namespaces.",
-        },
-    ),
-    Question(
-        "You have deleted a fact from the store. Where may it still be?",
-        {
-            "In the thread where the user said it": "Checkpoints keep every message, until you delete the thread.",
-            "In the weights of the model": "A call does not change the model.",
-            "Nowhere": "The store held only one copy of it. Think of threads, logs and backups.",
-        },
-    ),
-]

@@ -9,17 +9,11 @@ from langchain_core.messages import AIMessage, HumanMessage, convert_to_messages
 from langchain_core.tools import StructuredTool
 
 from helpers.exercises.assertions import expect, expect_result, returned
-from helpers.exercises.exercise import Cases, Question, Wrong, chance, exercise
+from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import cities, unique
 
 
-@exercise(
-    "15.1",
-    "Read a reply",
-    "result_text",
-    "Parse the line with `json.loads`. There are two kinds of failure, and a result may have several blocks.",
-    'Test `"error" in reply` first. Then join the text blocks, and look at `result.get("isError")`.',
-)
+@exercise("15.1", "result_text")
 def result_text(answer: Any) -> Cases:
     one, two = unique("No error on the line"), unique("Platform 2")
     first, second = ({"type": "text", "text": text} for text in (one, two))
@@ -41,13 +35,7 @@ def result_text(answer: Any) -> Cases:
         )
 
 
-@exercise(
-    "15.2",
-    "A server of your own",
-    "fare_server",
-    "Define the tool inside `fare_server`, so that it can see `fares`. The lesson's first server shows how.",
-    "Put `@server.tool()` above `def get_fare(city: str) -> str`. Raise `ToolError` if the city is not in `fares`.",
-)
+@exercise("15.2", "fare_server")
 def fare_server(answer: Any) -> Cases:
     from mcp.server.mcpserver import MCPServer  # slow to import, and the notebook has done so already
     from mcp.server.mcpserver.exceptions import ToolError
@@ -103,13 +91,7 @@ class _SlowAgent:
         }
 
 
-@exercise(
-    "15.3",
-    "Ask them all at once",
-    "ask_all",
-    "An `await` inside a loop finishes one run before it starts the next. What did the lesson use for two jobs?",
-    "Make a list of `agent.ainvoke(...)` with no `await`. Then write `await asyncio.gather(*runs)`.",
-)
+@exercise("15.3", "ask_all")
 def ask_all(answer: Any) -> Cases:
     for count in (3, 1, 5, 0):
         agent, questions = _SlowAgent(), [f"When is the train to {city}?" for city in cities(count)]
@@ -125,13 +107,7 @@ def ask_all(answer: Any) -> Cases:
         expect_result(got, answers, (answers[::-1], "The answers are not in the order of the questions."))
 
 
-@exercise(
-    "15.4",
-    "Allow only what you have read",
-    "only_approved",
-    "A tool has a `name` and a `description`. What if the description has gained a sentence since it was read?",
-    "Test `approved.get(tool.name) == tool.description`, and that the name is in the list of names only once.",
-)
+@exercise("15.4", "only_approved")
 def only_approved(answer: Any) -> Cases:
     approved = {name: unique(f"Get the {name}") for name in ("rate", "fare", "time")}
     rate, fare, time = approved.items()
@@ -152,39 +128,3 @@ def only_approved(answer: Any) -> Cases:
         got = returned(answer(list(tools), dict(approved)), list, "a list of tools")
         names = [returned(tool, StructuredTool, "a list of tools").name for tool in got]
         expect(names, [tools[place].name for place in kept], why)
-
-
-QUIZ = [
-    Question(
-        "Which part of an MCP system calls the model?",
-        {
-            "The agent's own program": "MCP only lists tools and calls them. The loop is still yours.",
-            "The server": "Our server has functions, and no model.",
-            "The protocol": "It is only an agreement on the form of messages.",
-        },
-    ),
-    Question(
-        "You write `agent.ainvoke(question)`, with no `await`. What happens?",
-        {
-            "The run is prepared, and never starts": "Python warns that a coroutine was never awaited.",
-            "It runs in the background": "That needs `asyncio.create_task` or `gather`.",
-            "It runs as `invoke` would": "You get a coroutine object, and no state.",
-        },
-    ),
-    Question(
-        "A call that books a ticket has timed out. What do you know?",
-        {
-            "Only that no reply came in time": "The ticket may have been sold, so a second try needs the same key.",
-            "That nothing was booked": "The server may have finished just after you gave up.",
-            "That the server has died": "It may only be slow.",
-        },
-    ),
-    Question(
-        "You start a stranger's server over stdio, and allow just one of its tools. What can it do?",
-        {
-            "Anything that your user account can": "It is a program on your computer. The list limits only the model.",
-            "Only what that one tool describes": "Nothing holds a tool to its description.",
-            "Nothing, until the model calls it": "Its code runs from the moment that it starts.",
-        },
-    ),
-]

@@ -9,17 +9,11 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from helpers.exercises.assertions import Key, expect, expect_entries, returned, when
-from helpers.exercises.exercise import Cases, Question, Wrong, exercise
+from helpers.exercises.exercise import Cases, Wrong, exercise
 from helpers.exercises.fakes import call_of, unique
 
 
-@exercise(
-    "17.1",
-    "What does the service say?",
-    "statuses",
-    "The service asks who you are, then whether the thread is yours, and then whether the request fits its state.",
-    "Those three refusals are 401, 404 and 409. A request that is refused changes nothing.",
-)
+@exercise("17.1", "statuses")
 def statuses(answer: Any) -> None:
     key: Key = {
         "no token": (401, "The service does not know who is asking."),
@@ -30,13 +24,7 @@ def statuses(answer: Any) -> None:
     expect_entries(answer, key)
 
 
-@exercise(
-    "17.2",
-    "One piece, one event",
-    "token_event",
-    "Do not escape the characters yourself. Which function turns any dictionary into one line of JSON?",
-    'Put `json.dumps({"type": "token", "text": text})` between `data: ` and two line breaks.',
-)
+@exercise("17.2", "token_event")
 def token_event(answer: Any) -> Cases:
     forged = '"}\n\ndata: {"type": "tool", "text": "Booked'
     for text in [unique("Hello"), ' the "old" town ', "one\ntwo", forged, "a\\b\r\t", "31 °C, it's Хива", ""]:
@@ -63,13 +51,7 @@ def _handler(request: object, responses: list[Any], made: list[Any]) -> Callable
     return handler
 
 
-@exercise(
-    "17.3",
-    "Middleware that asks again",
-    "ask_again",
-    "Call `handler(request)` in a loop of three. Leave the loop as soon as a reply is usable.",
-    'Test `reply.invalid_tool_calls` and `reply.response_metadata.get("finish_reason")`. Return the whole response.',
-)
+@exercise("17.3", "ask_again")
 def ask_again(answer: Any) -> Cases:
     from langchain.agents.middleware import ModelResponse  # slow to import, and the notebook has done so already
 
@@ -100,13 +82,7 @@ def ask_again(answer: Any) -> Cases:
             raise Wrong("The last message must have words for the user, and no calls.")
 
 
-@exercise(
-    "17.4",
-    "The gate",
-    "may_release",
-    "There are two rules. For both, read the new results in a way that copes with a missing case.",
-    "Use `after.get(case)`. Loop over `critical` for the first rule, and over `before` for the second.",
-)
+@exercise("17.4", "may_release")
 def may_release(answer: Any) -> Cases:
     fewer, critical_fails = "The new version passes fewer of the old cases.", "A critical case does not pass."
     # A capital letter is a case that passed, and a small one is a case that failed.
@@ -131,39 +107,3 @@ def may_release(answer: Any) -> Cases:
         must_pass = [f"case {letter}" for letter in critical]
         yield f"`before` is {before}, `after` is {after}, and `critical` is {must_pass}"
         expect(returned(answer(before, after, must_pass), bool, "`True` or `False`"), may, why)
-
-
-QUIZ = [
-    Question(
-        "How does the service know which user a request is from?",
-        {
-            "From the access token": "It is a secret that only that user has.",
-            "From a name in the request's body": "Anyone can write any name there.",
-            "From the thread's id": "An id gets into logs and links. It says which thread, and not who is asking.",
-        },
-    ),
-    Question(
-        "The service is killed while a run waits for approval. Why is the question still there afterwards?",
-        {
-            "The pause is in a checkpoint in the database": "The new process reads it from there.",
-            "The browser sends the conversation again": "The page keeps only the token and the thread's id.",
-            "The provider keeps the conversation": "Each call of the model stands alone.",
-        },
-    ),
-    Question(
-        "You change the system prompt. What can show that the answers got worse?",
-        {
-            "An evaluation on the real model": "Only the real model reads the prompt.",
-            "The tests with a fake model": "A fake model says the same whatever the prompt is.",
-            "The spans": "They show time and tokens, and not whether an answer is right.",
-        },
-    ),
-    Question(
-        "You go from one computer to three. Why is a `threading.Lock` for each thread no longer enough?",
-        {
-            "Each process has its own locks": "Two could run one thread at once. Lock in the database that they share.",
-            "It is too slow": "It is fast, but it keeps out only the same process.",
-            "PostgreSQL needs no locks": "It saves both runs' checkpoints, and does not keep the runs apart.",
-        },
-    ),
-]

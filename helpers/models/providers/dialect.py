@@ -31,14 +31,14 @@ class Dialect:
         if self._is_provider:
             self._request["messages"] = alternating(provider_fields.restored(self.source, request["messages"]))
         self._new: list[str] = []
-        self.request = self._first_form = self._heeding(_refusals[self.source])
+        self.request = self._first_form = self._adapted_to(_refusals[self.source])
 
     def learn(self, refusal: str) -> bool:
         """Whether the refusal gives a reason to send the request in another form."""
         before = self.request
         if self._is_provider:
             self._new.append(refusal)
-            self.request = self._heeding(_refusals[self.source] + self._new)
+            self.request = self._adapted_to(_refusals[self.source] + self._new)
         return self.request != before
 
     def remember(self) -> None:
@@ -47,16 +47,16 @@ class Dialect:
         if lost := [name for name in _OPTIONAL if name in self._first_form and name not in self.request]:
             print(f"The model does not take {' or '.join(lost)}, so that is left out.", file=sys.stderr)
 
-    def _heeding(self, refusals: list[str]) -> Json:
+    def _adapted_to(self, refusals: list[str]) -> Json:
         request = self._request
         for refusal in refusals:
-            request = _heed(request, refusal)
+            request = _adapt(request, refusal)
         replaced = {*self._options, *(_CAPS if self._options.keys() & _CAPS else ())}
         kept = {name: value for name, value in request.items() if name not in replaced}
         return kept | {name: value for name, value in self._options.items() if value is not None}
 
 
-def _heed(request: Json, refusal: str) -> Json:
+def _adapt(request: Json, refusal: str) -> Json:
     messages = request["messages"]
     if _UNSUPPORTED.search(refusal):
         named = {name for name in _OPTIONAL if re.search(rf"\b{name}\b", refusal, re.I)}

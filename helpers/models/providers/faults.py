@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from helpers.models.providers.redact import quote
-from helpers.protocol.messages import Json, ModelError, RefusedRequest
+from helpers.protocol.errors import ModelError, RefusedRequest
+from helpers.protocol.messages import Json
 from helpers.settings import Settings, host_of
 
 # How Groq, Gemini, Ollama and llama.cpp say that the model wrote a call that they cannot read.

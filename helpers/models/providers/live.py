@@ -19,7 +19,9 @@ from helpers.models.providers.dialect import Dialect
 from helpers.models.providers.faults import Fault, read_reply
 from helpers.models.providers.redact import clean, quote
 from helpers.models.providers.streams import StreamedReply
-from helpers.protocol.messages import Json, ModelError, RefusedRequest, event, event_stream
+from helpers.protocol.errors import ModelError, RefusedRequest
+from helpers.protocol.messages import Json
+from helpers.protocol.streaming import event, event_stream
 from helpers.settings import Settings, SettingsError, host_of
 
 LONGEST_WAIT = 120  # as in the SDK

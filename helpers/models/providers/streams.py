@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from helpers.models.providers.redact import clean, ready_part
-from helpers.protocol.messages import Json, arguments_of, chunk, chunks_of, envelope, text_of
+from helpers.protocol.messages import Json, arguments_of, envelope, text_of
+from helpers.protocol.streaming import chunk, chunks_of
 
 _WORDS = ("content", "refusal", "reasoning", "reasoning_content")
 _GROWING = (*_WORDS, "arguments", "text", "summary")  # any other field is whole each time that it comes

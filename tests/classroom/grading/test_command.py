@@ -11,9 +11,10 @@ import pytest
 from bs4 import BeautifulSoup
 from PIL import Image
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.grading import notebook_run
-from helpers.classroom.grading.kernel import Limits
+from helpers.classroom.grading.kernel import KernelLimits
 from helpers.exercises.registry import all_exercises
 
 NAME = "01_stateless_call.ipynb"
@@ -23,7 +24,7 @@ WRITTEN = next(exercise for exercise in EXERCISES.values() if exercise.is_writte
 
 
 def code_of(kind):
-    cells = nbformat.read(course_files.NOTEBOOKS / kind / NAME, as_version=4).cells
+    cells = nbformat.read(files.NOTEBOOKS / kind / NAME, as_version=4).cells
     return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
@@ -67,17 +68,17 @@ def hand_in(folder, write):
     )
     for copy in [whole / "solutions" / NAME, whole / ".ipynb_checkpoints" / NAME]:
         copy.parent.mkdir()
-        shutil.copy(course_files.NOTEBOOKS / "solutions" / NAME, copy)
+        shutil.copy(files.NOTEBOOKS / "solutions" / NAME, copy)
     for lesson in course_files.lessons():
         shutil.copy(lesson, whole)
     (whole / "Untitled.ipynb").touch()
 
-    (folder / "Cut off.ipynb").write_bytes((course_files.NOTEBOOKS / "solutions" / NAME).read_bytes()[:900])
+    (folder / "Cut off.ipynb").write_bytes((files.NOTEBOOKS / "solutions" / NAME).read_bytes()[:900])
     (folder / "Empty.ipynb").touch()
     (folder / "Printed.pdf").write_bytes(b"%PDF-1.7\xff")
     (folder / "Nothing").mkdir()
     (folder / ".DS_Store").touch()
-    shutil.copy(course_files.NOTEBOOKS / NAME, folder / "Lesson.ipynb")
+    shutil.copy(files.NOTEBOOKS / NAME, folder / "Lesson.ipynb")
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +171,8 @@ def test_the_chart_counts_the_readable_hand_ins(marked):
 def test_too_many_stops_end_a_notebook_and_a_crash_in_a_check_costs_one_answer(monkeypatch):
     monkeypatch.setattr(notebook_run, "MOST_STOPS", 1)
     fatal = f"import os\ndef {EXERCISES['01.3'].answer_name}(*given): os._exit(1)"
-    result = notebook_run.sit([SETUP, fatal, RIGHT[0], "os._exit(1)", RIGHT[1]], ["01.3", "01.1", "01.2"], Limits())
+    result = notebook_run.run_and_mark(
+        [SETUP, fatal, RIGHT[0], "os._exit(1)", RIGHT[1]], ["01.3", "01.1", "01.2"], KernelLimits()
+    )
     assert {id: mark.status for id, mark in result.marks.items()} == {"01.3": "wrong", "01.1": "correct"}
     assert result.notes[-1] == "The rest of the notebook was not run."

@@ -12,13 +12,14 @@ from bs4 import BeautifulSoup
 from helpers.classroom import course_files
 from helpers.classroom.grading import archives, batch, handins
 from helpers.classroom.grading.command import lessons_set, mark_class
-from helpers.classroom.grading.kernel import Limits
+from helpers.classroom.grading.kernel import KernelLimits
 from helpers.classroom.grading.names import identify
-from helpers.classroom.grading.notebook_run import Mark, Sitting
+from helpers.classroom.grading.notebook_run import Mark, NotebookRun
 from helpers.errors import CourseError
+from helpers.files import NOTEBOOKS
 
 NAME = "03_tool_loop.ipynb"
-BLANK = (course_files.NOTEBOOKS / "exercises" / NAME).read_bytes()
+BLANK = (NOTEBOOKS / "exercises" / NAME).read_bytes()
 
 
 def zipped(files, **options):
@@ -30,7 +31,7 @@ def zipped(files, **options):
 
 
 def notebook(**marks):
-    """The sitting below gives the marks that the notebook asks for, as in `three_cities="correct"`."""
+    """The run below gives the marks that the notebook asks for, as in `three_cities="correct"`."""
     checks = {"detective": "03.1", "three_cities": "03.2", "raw_loop": "03.3", "chat": "01.2"}
     cells = [f"{mark}|check('{checks[name]}', {name})" for name, mark in marks.items()]
     return json.dumps({"cells": [{"cell_type": "code", "source": cell} for cell in cells]}).encode()
@@ -41,13 +42,15 @@ ONE, TWO = notebook(three_cities="correct"), notebook(three_cities="correct", ra
 
 @pytest.fixture(autouse=True)
 def no_kernel(monkeypatch):
-    def sit(code, ids, limits):
+    def run_and_mark(code, ids, limits):
         if "interrupt" in "".join(code):
             raise KeyboardInterrupt
         asked = {cell.split("'")[1]: cell.partition("|")[0].partition(":") for cell in code}
-        return Sitting({}, [], limits, {id: Mark(status, text) for id, (status, _, text) in asked.items() if id in ids})
+        return NotebookRun(
+            {}, [], limits, {id: Mark(status, text) for id, (status, _, text) in asked.items() if id in ids}
+        )
 
-    monkeypatch.setattr(batch, "sit", sit)
+    monkeypatch.setattr(batch, "run_and_mark", run_and_mark)
 
 
 def rows_in(out):
@@ -225,7 +228,7 @@ def test_names_in_a_zip_that_does_not_state_their_encoding(tmp_path, code_page):
 
 
 def test_one_learners_extra_lesson_or_untouched_notebook_is_in_nobodys_total(grade, tmp_path):
-    extra = (course_files.NOTEBOOKS / "exercises" / "04_workflow_or_agent.ipynb").read_bytes()
+    extra = (NOTEBOOKS / "exercises" / "04_workflow_or_agent.ipynb").read_bytes()
     rows = grade(
         {
             f"Keen - {NAME}": ONE,
@@ -260,7 +263,7 @@ def test_an_interrupted_run_leaves_the_marks_so_far_and_no_page_of_an_earlier_cl
     (out / "feedback" / "my notes.html").write_text("mine")
     (tmp_path / "new.zip").write_bytes(zipped({"A.ipynb": TWO, "B.ipynb": notebook(chat="interrupt"), "C.ipynb": ONE}))
     with pytest.raises(KeyboardInterrupt):
-        mark_class(tmp_path / "new.zip", out, None, Limits(), jobs=1)
+        mark_class(tmp_path / "new.zip", out, None, KernelLimits(), jobs=1)
     rows = rows_in(out)
     assert columns(rows, "student", "score") == [("A", "2"), ("B", ""), ("C", "")]
     assert "Marking stopped before" in rows[2]["note"]

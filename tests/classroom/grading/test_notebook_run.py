@@ -4,16 +4,15 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.grading.batch import grade_one
-from helpers.classroom.grading.kernel import Limits
+from helpers.classroom.grading.kernel import KernelLimits
 from helpers.classroom.grading.work import read_work
 from helpers.exercises.registry import all_exercises
 
 NAME = "03_tool_loop.ipynb"
-SOLVED = {
-    cell.id: cell.source for cell in nbformat.read(course_files.NOTEBOOKS / "solutions" / NAME, as_version=4).cells
-}
+SOLVED = {cell.id: cell.source for cell in nbformat.read(files.NOTEBOOKS / "solutions" / NAME, as_version=4).cells}
 SCRATCH = "def ask(question):\n    return question"
 
 
@@ -21,7 +20,7 @@ class Exercises:
     """The exercises of lesson 03, to be changed as a learner would."""
 
     def __init__(self, path):
-        self.path, self.notebook = path, nbformat.read(course_files.NOTEBOOKS / "exercises" / NAME, as_version=4)
+        self.path, self.notebook = path, nbformat.read(files.NOTEBOOKS / "exercises" / NAME, as_version=4)
         self.cells = {cell.id: cell for cell in self.notebook.cells}
 
     def solve(self, *numbers):
@@ -36,7 +35,7 @@ class Exercises:
         return self.path
 
     def grade(self):
-        return grade_one("Sample", [self.save()], list(all_exercises().values()), Limits())
+        return grade_one("Sample", [self.save()], list(all_exercises().values()), KernelLimits())
 
 
 @pytest.fixture

@@ -8,9 +8,11 @@ import pytest
 
 from helpers.classroom import course_files
 from helpers.classroom.grading import batch, handins, reports
+from helpers.classroom.grading.archives import Unreadable
 from helpers.classroom.grading.batch import Grade
-from helpers.classroom.grading.kernel import Limits, Stopped, fresh_kernel
-from helpers.classroom.grading.notebook_run import Mark, Sitting
+from helpers.classroom.grading.kernel import KernelLimits, Stopped, fresh_kernel
+from helpers.classroom.grading.notebook_run import Mark, NotebookRun
+from helpers.classroom.grading.work import read_work, statements
 from helpers.errors import CourseError
 from helpers.exercises.registry import all_exercises
 
@@ -18,7 +20,7 @@ EXERCISES = list(all_exercises().values())
 
 
 def test_a_kernel_that_eats_memory_is_stopped_with_its_children():
-    with fresh_kernel(Limits(megabytes=400)) as kernel:
+    with fresh_kernel(KernelLimits(megabytes=400)) as kernel:
         later = time.monotonic() + 120
         start = "import subprocess, sys, time; subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(200)'])"
         assert kernel.run(start, later) is None
@@ -34,7 +36,7 @@ def test_a_kernel_that_eats_memory_is_stopped_with_its_children():
 def test_learners_are_marked_side_by_side(monkeypatch):
     meeting = threading.Barrier(3, timeout=30)
     monkeypatch.setattr(batch, "grade_one", lambda student, *rest: (meeting.wait(), student)[1])
-    assert list(batch.grade_all({"a": [], "b": [], "c": []}, [], Limits(), jobs=3)) == ["a", "b", "c"]
+    assert list(batch.grade_all({"a": [], "b": [], "c": []}, [], KernelLimits(), jobs=3)) == ["a", "b", "c"]
 
 
 def test_stopping_the_batch_stops_a_running_kernel(monkeypatch):
@@ -49,26 +51,26 @@ def test_stopping_the_batch_stops_a_running_kernel(monkeypatch):
         ended.append(student)
 
     monkeypatch.setattr(batch, "grade_one", grade_one)
-    marking = batch.grade_all({"quick": [], "slow": []}, [], Limits(), jobs=2)
+    marking = batch.grade_all({"quick": [], "slow": []}, [], KernelLimits(), jobs=2)
     next(marking)
     marking.close()
     assert ended == ["slow"]
 
 
 def test_the_best_of_several_notebooks_counts_and_a_fault_in_one_is_a_note(tmp_path, write_notebook, monkeypatch):
-    def sit(code, ids, limits):
+    def run_and_mark(code, ids, limits):
         if code == ["fault"]:
             raise OSError("no space")
-        return Sitting({}, [], limits, {"01.1": Mark(code[0], "")})
+        return NotebookRun({}, [], limits, {"01.1": Mark(code[0], "")})
 
-    monkeypatch.setattr(batch, "sit", sit)
+    monkeypatch.setattr(batch, "run_and_mark", run_and_mark)
     files = [
         write_notebook(tmp_path / f"{cell}.ipynb", cell) for cell in ["wrong", "fault", "correct", "not_attempted"]
     ]
-    grade = batch.grade_one("Farid", files, EXERCISES, Limits())
+    grade = batch.grade_one("Farid", files, EXERCISES, KernelLimits())
     assert grade.score == 1
     assert "fault.ipynb could not be marked" in grade.notes[0]
-    assert batch.grade_one("Farid", [files[1], files[3]], EXERCISES, Limits()).score is None
+    assert batch.grade_one("Farid", [files[1], files[3]], EXERCISES, KernelLimits()).score is None
 
 
 def test_files_with_one_name_are_one_learner(tmp_path):
@@ -81,17 +83,17 @@ def test_files_with_one_name_are_one_learner(tmp_path):
 @pytest.mark.parametrize("content", ["[]", "null", '{"cells": 1}', '{"cells": [1]}', '{"cells": [{"source": 1}]}'])
 def test_other_json_is_unreadable(tmp_path, content):
     (tmp_path / "a.ipynb").write_text(content)
-    with pytest.raises(handins.Unreadable, match="not a Jupyter notebook"):
-        handins.read_code(tmp_path / "a.ipynb")
+    with pytest.raises(Unreadable, match="not a Jupyter notebook"):
+        read_work(tmp_path / "a.ipynb")
 
 
 def test_cells_are_cut_at_statements():
     cell = "@tool\ndef f():\n    pass\nx = 1; helpers.check('01.2', f)\ncheck('tyres')\nawait f()"
-    assert handins.statements(cell) == ["@tool\ndef f():\n    pass", "x = 1", "check('tyres')", "await f()"]
+    assert statements(cell) == ["@tool\ndef f():\n    pass", "x = 1", "check('tyres')", "await f()"]
 
 
 def test_no_lesson_is_taken_for_a_hand_in():
-    assert [path.name for path in course_files.lessons() if handins.read_code(path)] == []
+    assert [path.name for path in course_files.lessons() if read_work(path).code] == []
 
 
 def test_names_stay_text_and_never_share_a_page(tmp_path):

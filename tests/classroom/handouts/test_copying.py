@@ -10,9 +10,11 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
+from helpers import files
 from helpers.classroom import course_files
-from helpers.classroom.handouts.copying import RECEIPT, copy_course, own_copy
+from helpers.classroom.handouts.copying import copy_course, own_copy
 from helpers.errors import CourseError
+from helpers.files import MANIFEST
 
 
 def names_in(folder):
@@ -26,7 +28,7 @@ def is_listening(port):
 
 def test_copy_gives_every_notebook(command, tmp_path):
     command("copy", tmp_path / "Хуҷанд 7")
-    assert names_in(tmp_path / "Хуҷанд 7") == names_in(course_files.NOTEBOOKS)
+    assert names_in(tmp_path / "Хуҷанд 7") == names_in(files.NOTEBOOKS)
     assert (tmp_path / "Хуҷанд 7" / ".env.example").is_file()
 
 
@@ -72,7 +74,7 @@ def test_work_is_kept_and_only_updates_are_reported(command, small_course, tmp_p
 @pytest.mark.parametrize("damage", [b"", b"\xff", b"[]", b'{"versions": 3, "lessons": 4, "solutions": null}'])
 def test_a_damaged_receipt_loses_nothing(small_course, tmp_path, damage):
     (tmp_path / "00_start.ipynb").write_text("my work")
-    (tmp_path / RECEIPT).write_bytes(damage)
+    (tmp_path / MANIFEST).write_bytes(damage)
     assert "01_call.ipynb" in copy_course(tmp_path).added
     assert (tmp_path / "00_start.ipynb").read_text() == "my work"
 
@@ -84,15 +86,15 @@ def test_the_lab_opens_one_copy_from_any_folder_and_keeps_to_one_that_is_there(
     monkeypatch.setattr("helpers.classroom.lab.launch", lambda folder, *options: opened.append(folder.resolve()))
     older = tmp_path.resolve() / "home" / "my-course"
     command("copy", older)
-    for folder in (course_files.ROOT, tmp_path, older.parent):
+    for folder in (files.ROOT, tmp_path, older.parent):
         monkeypatch.chdir(folder)
         command("lab")
-    assert opened == [course_files.ROOT / "my-course"] * 2 + [older]
+    assert opened == [files.ROOT / "my-course"] * 2 + [older]
     assert not (tmp_path / "my-course").exists()
 
 
 def test_an_installed_course_makes_its_copy_in_the_working_folder(monkeypatch, tmp_path):
-    monkeypatch.setattr(course_files, "IS_CHECKOUT", False)
+    monkeypatch.setattr(files, "IS_CHECKOUT", False)
     monkeypatch.chdir(tmp_path)
     assert own_copy().resolve() == tmp_path.resolve() / "my-course"
 

@@ -10,10 +10,11 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_markdown_cell
 
-from helpers.classroom import course_files
+from helpers import files
 from helpers.classroom.handouts import packing
-from helpers.classroom.handouts.copying import RECEIPT, copy_course
+from helpers.classroom.handouts.copying import copy_course
 from helpers.classroom.handouts.manifest import digest
+from helpers.files import MANIFEST
 
 both = pytest.mark.parametrize("verb", ["copy", "export"])
 
@@ -56,13 +57,14 @@ def test_a_released_receipt_keeps_its_choice_and_tells_an_update_from_an_edit(co
     versions = {"00_start.ipynb": digest((small_course / "00_start.ipynb").read_bytes()), "01_call.ipynb": digest(b"")}
     (out / "00_start.ipynb").write_text("my work")
     (out / "01_call.ipynb").touch()
-    (out / RECEIPT).write_text(
+    (out / MANIFEST).write_text(
         json.dumps({"format": 1, "lessons": ["00", "01"], "solutions": False, "versions": versions})
     )
-    assert copy_course(out).outdated == ["01_call.ipynb"]
+    assert copy_course(out).updated == ["01_call.ipynb"]
     assert "made without solutions" in command("copy", out, "--lessons", "2")
-    assert (out / "00_start.ipynb").read_text() == "my work" and (out / "01_call.ipynb").read_text() == ""
-    stored = json.loads((out / RECEIPT).read_bytes())
+    assert (out / "00_start.ipynb").read_text() == "my work"
+    assert (out / "01_call.ipynb").read_bytes() == (small_course / "01_call.ipynb").read_bytes()
+    stored = json.loads((out / MANIFEST).read_bytes())
     assert (stored["format"], stored["lessons"], stored["solutions"]) == (1, ["00", "01", "02"], False)
 
 
@@ -102,9 +104,9 @@ def test_a_project_folder_goes_along_without_its_private_files(
     out, options = tmp_path / "out" / "starter", ["--no-solutions", "--lessons", "1"]
     if verb == "pack":
         monkeypatch.setattr(packing.subprocess, "call", lambda command: 0)
-        (course_files.ROOT / "pyproject.toml").write_text("[build-system]\nrequires = []")
+        (files.ROOT / "pyproject.toml").write_text("[build-system]\nrequires = []")
         for name in ["helpers", "docs"]:
-            (course_files.ROOT / name).mkdir()
+            (files.ROOT / name).mkdir()
         out, options = tmp_path / "out" / "notebooks" / "starter", ["--system", "linux", "--python", "3.12"]
     command(verb, tmp_path / "out", *options)
     assert {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()} == project

@@ -2,8 +2,7 @@
 
 import pytest
 
-from helpers import CourseError
-from helpers.classroom import course_files
+from helpers import CourseError, files
 from helpers.classroom.handouts import packing
 
 
@@ -45,7 +44,7 @@ def test_a_pack_holds_no_private_file_and_takes_a_second_system(command, small_c
         ("new", "android", "3.12", "--system is one of"),
         ("new", "linux", "3.9", "--python is one of"),
         (".", "linux", "3.12", "holds other files"),
-        (course_files.ROOT / "stick", "linux", "3.12", "a folder outside it"),
+        (files.ROOT / "stick", "linux", "3.12", "a folder outside it"),
     ],
     ids=range(4),
 )

@@ -8,13 +8,14 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.pages import is_ours
 from helpers.classroom.site.blocks import STILL
 from helpers.errors import CourseError
 from helpers.exercises.registry import questions_of
 from helpers.views.drawing.diagram import Box, draw
-from helpers.views.view import show_table
+from helpers.views.tables import show_table
 
 PREDICTION = "**Predict.** How many?\n\n<details><summary>Show the answer</summary>\n\nTwice.\n\n</details>"
 # With every answer unfolded, the slides on which something is outside the box or too small to read.
@@ -86,7 +87,7 @@ def test_every_page_is_reached_from_the_index_and_needs_no_other_file(site):
         links = [urlsplit(link["href"]) for link in page.select("a[href]")]
         waiting += [path.parent / unquote(link.path) for link in links if link.path and not link.scheme]
     assert reached == set(pages_in(site.resolve()))
-    assert len(reached) == 1 + len(course_files.notebooks_in(course_files.NOTEBOOKS)) + len(course_files.lessons())
+    assert len(reached) == 1 + len(course_files.notebooks_in(files.NOTEBOOKS)) + len(course_files.lessons())
 
 
 def test_every_quiz_has_its_questions(site):

@@ -11,16 +11,17 @@ import pytest
 import helpers
 from helpers.model_server import weights
 from helpers.models.providers.live import LONGEST_WAIT
-from helpers.protocol import messages
-from helpers.protocol.messages import ModelError
+from helpers.protocol.errors import ModelError
+from helpers.protocol.messages import envelope
+from helpers.protocol.streaming import chunk, event, event_stream
 from helpers.settings import LOCAL_MODEL
 from tests.models.test_transport import HELLO, every_way
 from tests.stand_in import HANG_UP, KEY, STALL, Reply, calls, refuses, says
 
-HEAD = messages.envelope("big-model")
-PIECES = [messages.chunk(HEAD, {"role": "assistant", "content": "Sa"}), messages.chunk(HEAD, {"content": "lom"})]
+HEAD = envelope("big-model")
+PIECES = [chunk(HEAD, {"role": "assistant", "content": "Sa"}), chunk(HEAD, {"content": "lom"})]
 USAGE = {"prompt_tokens": 11, "completion_tokens": 3, "total_tokens": 14}
-END = [messages.chunk(HEAD, {}, "stop"), messages.chunk(HEAD, None) | {"usage": USAGE}]
+END = [chunk(HEAD, {}, "stop"), chunk(HEAD, None) | {"usage": USAGE}]
 
 
 def fault_of(ask=lambda model: model.invoke(HELLO), kind=ModelError, **options):
@@ -52,7 +53,7 @@ def test_the_provider_gets_the_key_and_the_model_and_no_client_shows_the_key(api
 
 @every_way
 def test_a_stream_is_relayed_with_its_token_counts(api_provider, ask):
-    api_provider.will_send(Reply(b": keep-alive\n\n" + messages.event_stream([*PIECES, *END])))
+    api_provider.will_send(Reply(b": keep-alive\n\n" + event_stream([*PIECES, *END])))
     with helpers.watch() as seen:
         reply = ask(helpers.chat_model(streaming=True))
     assert (reply.text, reply.usage_metadata["total_tokens"]) == ("Salom", 14)
@@ -106,7 +107,7 @@ def test_the_cause_is_found_however_it_is_wrapped(api_provider, body, status, as
 def test_a_status_inside_a_200_gets_its_advice(api_provider):
     api_provider.will_send(refuses("Slow down", 200, code=429))
     assert "answered 429. The rate limit" in fault_of()
-    api_provider.will_send(Reply(messages.event_stream([*PIECES, {"error": {"code": 402, "message": "Pay"}}])))
+    api_provider.will_send(Reply(event_stream([*PIECES, {"error": {"code": 402, "message": "Pay"}}])))
     assert "no credit" in fault_of(stream)
 
 
@@ -138,12 +139,12 @@ def test_what_is_not_a_whole_reply_is_never_passed_on(api_provider, reply, cause
     [(PIECES, "broke off"), ([], "broke off"), (END[1:], "broke off"), ([*PIECES, {"error": KEY}], "[your key]")],
 )
 def test_a_stream_that_does_not_finish_is_an_error(api_provider, chunks, cause):
-    api_provider.will_send(Reply(b"".join(map(messages.event, chunks))))
+    api_provider.will_send(Reply(b"".join(map(event, chunks))))
     assert cause in fault_of(stream)
 
 
 def test_a_stream_that_is_cut_part_way_broke_off(api_provider):
-    whole = b": wait\n\n" + messages.event(PIECES[0]) + messages.event(END[0])
+    whole = b": wait\n\n" + event(PIECES[0]) + event(END[0])
     for end in range(0, len(whole) - 2, 19):
         api_provider.will_send(Reply(whole[:end]))
         assert "broke off" in fault_of(stream)
@@ -214,7 +215,7 @@ def test_an_agent_ends_in_words_at_whichever_step_its_call_is_refused(api_provid
             if step not in refused_steps:
                 return says("Warm.") if step >= 2 else calls("get_weather", city=["Khiva", "Oslo"][step])
             in_stream = request.get("stream") and refusal.status == 200
-            return Reply(messages.event_stream([refusal.body])) if in_stream else refusal
+            return Reply(event_stream([refusal.body])) if in_stream else refusal
 
         api_provider.will_send(answer)
         agent = helpers.build_agent(helpers.chat_model(), [helpers.get_weather])
@@ -326,7 +327,6 @@ def test_the_local_backend_says_how_to_start_its_server(local_server):
 
 def test_the_set_up_names_the_model_that_the_server_runs(local_server, capsys):
     local_server.will_send(Reply({"data": [{"id": "my-own"}]}))
-    helpers.use_recordings(LOCAL_MODEL)
     helpers.show_setup()
     assert f"Model:   {LOCAL_MODEL} where it has a recording, else my-own\n" in capsys.readouterr().out
 
@@ -338,6 +338,6 @@ def test_a_notebook_says_so_before_it_loads_the_model_itself(local_server, monke
     local_server.stop()
     weights.model_path().touch()
     monkeypatch.setattr(weights, "extra_is_installed", lambda: True)
-    monkeypatch.setattr("helpers.models.backends.Engine", load)
+    monkeypatch.setattr("helpers.model_server.engine.Engine", load)
     with pytest.raises(ModelError, match=f"(?s)after: No server is running.*loading {LOCAL_MODEL}.*start.py serve"):
         helpers.chat_model().invoke("Nobody has recorded this.")

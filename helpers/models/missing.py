@@ -1,0 +1,69 @@
+"""Tell a learner why a request has no recording: what differs from the nearest one, and how to go live."""
+
+import json
+import os
+import re
+from difflib import SequenceMatcher
+
+from helpers.models.matching import normalise
+from helpers.protocol.errors import ModelError
+from helpers.protocol.messages import Json, text_of
+
+_NEAR = 0.75  # the share of its words that a question keeps after a small edit
+
+
+class NoRecording(ModelError):
+    """Nobody has recorded a reply to this request."""
+
+
+def explain_missing(request: Json, recorded: list[Json]) -> NoRecording:
+    asked, yours = question_words(request), _lines(request)
+    near = [_lines(known) for known in recorded if _likeness(asked, question_words(known)) >= _NEAR]
+    words = " ".join(yours).split()
+    nearest = max(near, key=lambda lines: _likeness(words, " ".join(lines).split()), default=None)
+    return NoRecording(
+        "No model reply is recorded for this request."
+        + (_difference(yours, nearest) if nearest else "\nTo ask your own questions, go live")
+        + " in one of two ways, then run the notebook again from the top:\n"
+        "  1. On this computer: run `python start.py serve`, and put COURSE_BACKEND=local in a .env file.\n"
+        "  2. With a provider: put COURSE_BACKEND=api, OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL there."
+    )
+
+
+def _lines(request: Json) -> list[str]:
+    options = normalise(request)
+    lines = []
+    for message in options.pop("messages"):
+        extra = {key: value for key, value in message.items() if key not in ("role", "content", "answers")}
+        lines.append(f"{message['role']}: {message['content']} {extra or ''}".strip())
+    return lines + [f"{name}: {json.dumps(options[name], sort_keys=True)}" for name in sorted(options)]
+
+
+def question_words(request: Json, word: str = r"\w+") -> list[str]:
+    """The words of the user's last message."""
+    asked = [text_of(message) for message in request["messages"] if message["role"] == "user"]
+    return re.findall(word, "".join(asked[-1:]).lower())
+
+
+def _likeness(yours: list[str], theirs: list[str]) -> float:
+    return SequenceMatcher(None, yours[:500], theirs[:500], autojunk=False).ratio()
+
+
+def _difference(yours: list[str], nearest: list[str]) -> str:
+    pairs = zip([*yours, "(nothing more)"], [*nearest, "(nothing more)"], strict=False)
+    mine, theirs = next((pair for pair in pairs if pair[0] != pair[1]), (yours[-1], ""))
+    start = max(0, len(os.path.commonprefix([mine, theirs])) - 60)
+    return (
+        " It differs from the nearest recording here:\n"
+        f"  yours:    {_excerpt(mine, start)}\n"
+        f"  recorded: {_excerpt(theirs, start)}\n"
+        "Undo your edit, or go live"
+    )
+
+
+def _excerpt(line: str, start: int) -> str:
+    return (
+        ("..." if start else "")
+        + line[start : start + 110].replace("\n", "\\n")
+        + ("..." if line[start + 110 :] else "")
+    )
