@@ -39,6 +39,7 @@ from helpers.tools.samples import starter_project as starter_project
 from helpers.tools.search import internet_search as internet_search
 from helpers.tools.search import read_page as read_page
 from helpers.tools.weather import get_weather as get_weather
+from helpers.views.approval_buttons import approval_buttons as approval_buttons
 from helpers.views.checkpoints import draw_checkpoints as draw_checkpoints
 from helpers.views.course_map import course_map as course_map
 from helpers.views.graphs import draw_graph as draw_graph
@@ -57,6 +58,5 @@ from helpers.views.scores import show_failures as show_failures
 from helpers.views.statecharts import draw_chart as draw_chart
 from helpers.views.steps import show_steps as show_steps
 from helpers.views.tables import show_table as show_table
-from helpers.views.widgets import approval_buttons as approval_buttons
 from helpers.views.widgets import machine_widget as machine_widget
 from helpers.views.widgets import trace_slider as trace_slider

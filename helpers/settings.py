@@ -128,9 +128,22 @@ def is_loopback(url: str) -> bool:
 
 
 def _values(env_file: Path | None) -> tuple[dict[str, str], tuple[str, ...]]:
-    saved = read_env_file(env_file) if env_file else {}
-    values = saved | _tidy(dict(os.environ))
-    return values, tuple(name for name in saved if saved[name] != values[name])
+    saved, exported = read_env_file(env_file) if env_file else {}, _tidy(dict(os.environ))
+    values = saved | exported
+    # A key goes only to the address that stands beside it. Beside none, it is OpenAI's.
+    values.pop("OPENAI_API_KEY", None)
+    for source in (saved, exported):
+        if "OPENAI_API_KEY" in source and _provider_of(source) == _provider_of(values):
+            values["OPENAI_API_KEY"] = source["OPENAI_API_KEY"]
+    return values, tuple(name for name in saved if name in exported and saved[name] != values.get(name, saved[name]))
+
+
+def _provider_of(values: dict[str, str]) -> str:
+    return _without_route(values.get("OPENAI_BASE_URL", OPENAI_URL))
+
+
+def _without_route(url: str) -> str:
+    return url.rstrip("/").removesuffix("/chat/completions")
 
 
 def _tidy(values: dict[str, str]) -> dict[str, str]:
@@ -167,7 +180,7 @@ def _choice(values: dict[str, str], name: str, allowed: tuple[str, ...]) -> str:
 
 
 def _address(values: dict[str, str], name: str, default: str) -> str:
-    url = values.get(name, default).rstrip("/").removesuffix("/chat/completions")
+    url = _without_route(values.get(name, default))
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:

@@ -4,7 +4,8 @@ import pytest
 
 import helpers
 from helpers import files
-from helpers.settings import LOCAL_MODEL, NAMES, SettingsError, load_settings
+from helpers.settings import LOCAL_MODEL, NAMES, OPENAI_URL, SettingsError, load_settings
+from tests.stand_in import refuses
 
 LINES = ["COURSE_BACKEND=api", "OPENAI_BASE_URL=http://127.0.0.1:9/v1", "OPENAI_API_KEY=my-key", "OPENAI_MODEL=m:7b"]
 PLAIN = "\n".join(LINES) + "\n"
@@ -122,3 +123,38 @@ def test_a_file_that_is_not_text_is_named(learner_folder):
     (learner_folder / ".env").write_bytes(bytes(range(256)) * 4)
     with pytest.raises(SettingsError, match="not a text file"):
         load_settings()
+
+
+OURS, THEIRS = "http://127.0.0.1:9/v1", "http://127.0.0.1:19/v1"
+
+
+@pytest.mark.parametrize("file_key", [None, "", "of-the-file"])
+@pytest.mark.parametrize("file_url", [None, OURS, f"{OURS}/", OPENAI_URL])
+@pytest.mark.parametrize("shell_key", [None, "of-the-shell"])
+@pytest.mark.parametrize("shell_url", [None, OURS, THEIRS])
+def test_a_key_goes_only_to_the_address_that_it_was_given_with(
+    learner_folder, monkeypatch, shell_url, shell_key, file_url, file_key
+):
+    lines = {"COURSE_BACKEND": "api", "OPENAI_MODEL": "m", "OPENAI_BASE_URL": file_url, "OPENAI_API_KEY": file_key}
+    (learner_folder / ".env").write_text("\n".join(f"{k}={v}" for k, v in lines.items() if v is not None))
+    for name, value in {"OPENAI_BASE_URL": shell_url, "OPENAI_API_KEY": shell_key}.items():
+        if value:
+            monkeypatch.setenv(name, value)
+    address = (shell_url or file_url or OPENAI_URL).rstrip("/")
+    given = [(shell_key, shell_url), (file_key, file_url)]
+    key = next((key for key, url in given if key and (url or OPENAI_URL).rstrip("/") == address), "")
+    if address == OPENAI_URL and not key:
+        with pytest.raises(SettingsError, match="needs OPENAI_API_KEY"):
+            load_settings()
+    else:
+        assert (load_settings().base_url, load_settings().api_key) == (address, key)
+
+
+def test_a_provider_that_got_no_key_is_explained(learner_folder, monkeypatch, stand_in):
+    (learner_folder / ".env").write_text(f"COURSE_BACKEND=api\nOPENAI_BASE_URL={stand_in.url}\nOPENAI_MODEL=m")
+    monkeypatch.setenv("OPENAI_API_KEY", "of-the-shell")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "api-key: of-the-shell")
+    stand_in.will_send(refuses("Who are you?", 401))
+    with pytest.raises(helpers.CourseError, match="No key was sent.*both in .env"):
+        helpers.chat_model().invoke("Hello")
+    assert "of-the-shell" not in str(stand_in.requests[0].headers)

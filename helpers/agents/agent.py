@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -16,7 +17,7 @@ from helpers.agents.limits import Limits
 from helpers.agents.safety.guarded_agent import GuardedAgent
 from helpers.agents.safety.history import AgentState, unanswered_calls
 from helpers.agents.safety.model_step import ModelStep
-from helpers.agents.safety.tool_runner import ToolRunner
+from helpers.agents.safety.tool_runner import ToolRunner, for_next_step
 
 
 def build_agent(
@@ -31,8 +32,8 @@ def build_agent(
 ) -> CompiledStateGraph[Any]:
     """A graph over `{"messages": [...]}` that ends every turn with an answer in words."""
     limits = limits or Limits()
-    tool_node = ToolRunner(tools, limits)
     dangerous = {needs_approval} if isinstance(needs_approval, str) else set(needs_approval)
+    tool_node = ToolRunner(tools, limits, dangerous)
     if unknown := dangerous - tool_node.tools_by_name.keys():
         raise ValueError(f"needs_approval names {sorted(unknown)}, but the tools are {list(tool_node.tools_by_name)}.")
     model_with_tools = model.bind_tools(list(tool_node.tools_by_name.values())) if tools else model
@@ -49,15 +50,16 @@ def build_agent(
     def approve(state: AgentState) -> AgentState:
         return {"messages": review_calls(state["messages"], dangerous)}
 
-    def to_tools(state: AgentState) -> list[Send]:
+    def to_tools(state: AgentState, config: RunnableConfig) -> list[Send]:
         # One task for each call, so a crash in one does not make the others run again.
-        return [Send("tools", [call]) for call in unanswered_calls(state["messages"])] or [Send("tools", [])]
+        calls = [for_next_step(call, config) for call in unanswered_calls(state["messages"])]
+        return [Send("tools", [call]) for call in calls] or [Send("tools", [])]
 
-    def after_model(state: AgentState) -> str | list[Send]:
+    def after_model(state: AgentState, config: RunnableConfig) -> str | list[Send]:
         if any(call["name"] in dangerous for call in unanswered_calls(state["messages"])):
             return "approve"
         last = state["messages"][-1]
-        return END if isinstance(last, AIMessage) and not last.tool_calls else to_tools(state)
+        return END if isinstance(last, AIMessage) and not last.tool_calls else to_tools(state, config)
 
     graph = StateGraph(AgentState)
     graph.add_node("model", call_model)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from langchain_core.messages import AnyMessage
-from langgraph.types import interrupt
 
+from helpers.agents.safety.guarded_agent import ask_person
 from helpers.agents.safety.history import error_result, is_json, last_reply, unanswered_calls
 from helpers.agents.safety.tool_results import log
 
@@ -25,7 +25,7 @@ def review_calls(messages: Sequence[AnyMessage], dangerous: Collection[str]) -> 
             continue
         question: dict[str, Any] = {"tool": call["name"], "args": call["args"]}
         while True:
-            decision = interrupt(question)
+            decision = ask_person(question)
             match decision:
                 case "approve":
                     pass

@@ -6,10 +6,12 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, cast
+from unittest.mock import patch
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
+from openai import OpenAIError
 
 from helpers.models.calls import ModelCall
 
@@ -27,6 +29,8 @@ class Observer(BaseCallbackHandler):
 
     def __init__(self) -> None:
         self.errors: list[BaseException] = []
+        self.model_errors: list[BaseException] = []
+        self.has_recovered = False  # whether a model has replied since the last error
         self._runs: dict[UUID, ToolRun] = {}
 
     def on_tool_start(self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **_: Any) -> None:
@@ -40,7 +44,11 @@ class Observer(BaseCallbackHandler):
         self.errors.append(error)
 
     def on_llm_error(self, error: BaseException, **_: Any) -> None:
-        self.errors.append(error)
+        self.model_errors.append(error)
+        self.has_recovered = False
+
+    def on_llm_end(self, response: Any, **_: Any) -> None:
+        self.has_recovered = True
 
     def tool_runs(self, model_calls: Sequence[ModelCall]) -> list[ToolRun]:
         """A plain function is seen only in the conversation: the model asks for it, and is sent its result."""
@@ -81,13 +89,21 @@ _current = _Current()
 register_configure_hook(cast(Any, _current), inheritable=True)
 
 
+def _note_error(error: OpenAIError, *arguments: Any) -> None:
+    """Every client of the SDK makes its errors through this, so one that the agent catches is seen too."""
+    Exception.__init__(error, *arguments)
+    if observer := _current.get():
+        observer.on_llm_error(error)
+
+
 @contextmanager
 def observing() -> Iterator[Observer]:
     observer = Observer()
     token = _current.here.set(observer)
     _current.anywhere.append(observer)
     try:
-        yield observer
+        with patch.object(OpenAIError, "__init__", _note_error):
+            yield observer
     finally:
         _current.anywhere.remove(observer)
         _current.here.reset(token)

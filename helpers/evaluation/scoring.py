@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-import openai
-
 from helpers.agents.safety.locks import refuse_on_own_loop
 from helpers.errors import CourseError
 from helpers.evaluation.observing import ToolRun, observing
+from helpers.evaluation.outages import outage_in
 from helpers.evaluation.phrases import holds
 from helpers.models.calls import watch
-from helpers.settings import SettingsError
 from helpers.timeouts import OutOfTime, awaited, within
 from helpers.views.scores import with_progress
 
@@ -26,7 +24,7 @@ class Task:
     """A question, and what a good run does.
 
     A phrase matches whole words, in any case; "four|4" accepts either. A call is a tool's name,
-    and may add a phrase that its arguments must hold: "get_weather Khiva". A run of a tool
+    and may add a phrase that its arguments must hold: "get_weather Khiva". "book|pay" is either tool. A run of a tool
     that ends in an error does not count for `calls`, unless `tools_may_fail` is set.
     """
 
@@ -45,6 +43,11 @@ class Task:
             raise ValueError(f"The task {self.question!r} has no rule, so every agent would pass it.")
         if not all(option.strip() for rule in rules for phrase in rule for option in phrase.split("|")):
             raise ValueError(f"The task {self.question!r} has an empty phrase, which would match anything.")
+        for call in (*self.calls, *self.never_calls):
+            if not all(re.fullmatch(r"[\w.-]+", name) for name in _names_and_phrase(call)[0]):
+                raise ValueError(
+                    f'No tool can match {call!r}. Write its name, and any words after a space: "book Osh".'
+                )
 
     def faults(self, answer: str, calls: Sequence[str]) -> list[str]:
         """What is wrong with a run. Each of `calls` is a tool's name, a space, and its arguments."""
@@ -100,8 +103,12 @@ def _score(ask: Callable[[str], Any], task: Task, seconds: float | None) -> Scor
     runs = observer.tool_runs(model_calls)
     calls = sorted(run.call for run in runs if run.outcome != "asked for")
     faults = faults or [*task.faults(answer, calls), *_faults_of_outcomes(task, runs, calls)]
-    if faults and (outage := next(filter(None, map(_outage_in, observer.errors)), None)):
-        raise outage  # a missing recording or a provider's fault says nothing about the agent
+    # A missing recording or a provider's fault says nothing about the agent, unless the agent got past it and passed.
+    errors = (
+        [*observer.model_errors, *observer.errors] if faults else observer.model_errors * (not observer.has_recovered)
+    )
+    if outage := next(filter(None, map(outage_in, errors)), None):
+        raise outage
     return Score(task, answer, calls, faults, sum(call.tokens for call in model_calls))
 
 
@@ -112,15 +119,6 @@ def _faults_of_outcomes(task: Task, runs: list[ToolRun], calls: list[str]) -> li
         *(f"{call} failed" for call in task.calls if _was_called(call, calls) and not _was_called(call, good)),
         *(f"asked for {call}" for call in task.never_calls if _was_called(call, asked)),
     ]
-
-
-def _outage_in(error: BaseException | None) -> BaseException | None:
-    """The provider's fault behind an error, if any. A request that it refuses as malformed is the agent's."""
-    if isinstance(error, openai.OpenAIError | SettingsError):
-        is_the_agents = getattr(error, "status_code", None) in (400, 413, 422) or hasattr(error, "completion")
-        return None if is_the_agents else error
-    causes = [*getattr(error, "exceptions", ()), error.__cause__ or error.__context__] if error else []
-    return next(filter(None, map(_outage_in, causes)), None)
 
 
 def _on_a_new_thread(app: Any) -> Callable[[str], Any]:
@@ -144,13 +142,26 @@ def _last_words(result: Any) -> str:
         case {"messages": [*_, last]} | [*_, last]:
             return _last_words(last)
         case {"role": role}:
-            return str(result.get("content") or "") if role == "assistant" else ""
-        case _ if hasattr(result, "text"):
-            return str(result.text) if result.type == "ai" else ""
+            return str(result.get("content") or "") if role == "assistant" and not result.get("tool_calls") else ""
+        case _ if hasattr(result, "text"):  # words beside a call are a plan, as in a run that has paused
+            return str(result.text) if result.type == "ai" and not result.tool_calls else ""
     raise CourseError(f"the agent returned {type(result).__name__}, and not text or messages")
 
 
 def _was_called(wanted: str, calls: Sequence[str]) -> bool:
-    name, _, phrase = wanted.partition(" ")
-    made = (call.partition(" ") for call in calls)
-    return any(tool == name and (not phrase or holds(given, phrase, in_prose=False)) for tool, _, given in made)
+    """Here, "book|pay" names two tools, "book Osh|Khiva" two phrases, and "book Osh|pay 5" two whole calls."""
+    names, phrase = _names_and_phrase(wanted)
+    for tool, _, given in (call.partition(" ") for call in calls):
+        if tool.casefold() in names and (not phrase or holds(_as_words(given), phrase, in_prose=False)):
+            return True
+    return any(_was_called(other, calls) for other in phrase.split("|")[1:])
+
+
+def _names_and_phrase(wanted: str) -> tuple[list[str], str]:
+    names, _, phrase = re.sub(r"\s*\|\s*", "|", " ".join(wanted.split())).partition(" ")
+    return names.casefold().split("|"), phrase
+
+
+def _as_words(arguments: str) -> str:
+    """Arguments come as Python writes them, where a line break is the two signs \\n."""
+    return re.sub(r"\\(?:[nrt]|x[0-9a-f]{2}|u[0-9a-f]{4}|(.))", lambda escape: escape[1] or " ", arguments)

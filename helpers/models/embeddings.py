@@ -56,18 +56,17 @@ def _recorded(text: str) -> Json | None:
 
 def _asked(text: str, ask: Callable[[Json], Json] | None) -> Json:
     request = {"model": EMBEDDING_MODEL, "input": [text], "encoding_format": "base64"}
-    missing = NoRecording(
-        f"No embedding is recorded for this text: {quote(text, limit=60)}\n"
-        "To embed your own texts, go live in one of two ways, then run the notebook again from the top:\n"
-        "  1. On this computer: run `python start.py serve`, and set COURSE_BACKEND to local or api in a .env file.\n"
-        "  2. With a provider: set COURSE_BACKEND=api there, and name its OPENAI_EMBEDDING_MODEL."
-    )
-    if ask is None:
-        raise missing
     try:
-        reply = ask(request)
+        reply = ask(request) if ask else None
     except Unreachable:
-        raise missing from None
+        reply = None
+    if reply is None:
+        raise NoRecording(
+            f"No embedding is recorded for this text: {quote(text, limit=60)}\n"
+            "To embed your own texts, go live in one of two ways, then run the notebook again from the top:\n"
+            "  1. On this computer: run `python start.py serve`, and set COURSE_BACKEND to local or api in .env.\n"
+            "  2. With a provider: set COURSE_BACKEND=api there, and name its OPENAI_EMBEDDING_MODEL."
+        )
     if reply.get("model") != EMBEDDING_MODEL:
         raise ModelError(f"The server at COURSE_LOCAL_URL embeds with {reply.get('model')}, and not {EMBEDDING_MODEL}.")
     if os.environ.get(RECORD_INTO):

@@ -8,6 +8,10 @@ from helpers.errors import CourseError
 class ModelError(CourseError, OpenAIError):
     """No reply could be had. As an `OpenAIError` it passes through the SDK with no retry."""
 
+    def __init__(self, message: str, status_code: int | None = None) -> None:
+        super().__init__(message)
+        self.status_code = status_code
+
 
 class RefusedRequest(Exception):
     """A request that a provider would answer with an HTTP error."""

@@ -8,6 +8,8 @@ from helpers.errors import CourseError
 
 END = "__end__"  # LangGraph's END. As a target it finishes the superstate, which then raises DONE.
 DONE = "done"
+ACTIVE = "__active__"  # the key under which a machine keeps its active states
+LEFT = False  # in an update of that key: this state is no longer active
 
 
 Action = Callable[[Any], Any]
@@ -37,6 +39,45 @@ class Chart:
         yield self
         for child in self.children:
             yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Place:
+    """A state, seen together with the states around it."""
+
+    chart: Chart
+    around: tuple[Chart, ...] = ()  # outermost first
+
+    @property
+    def parent(self) -> Chart | None:
+        return self.around[-1] if self.around else None
+
+    @property
+    def is_region(self) -> bool:
+        return bool(self.parent and self.parent.kind == "parallel")
+
+    @property
+    def guards(self) -> list[tuple[str, Guard]]:
+        """Its own and those that it inherits, outermost first."""
+        return [guard for outer in (*self.around, self.chart) for guard in outer.guards.items()]
+
+    @property
+    def events(self) -> list[str]:
+        """Those that it handles, and those that a state around it does."""
+        inherited = [event for outer in reversed(self.around) for event in outer.on if event != DONE]
+        may_just_finish = self.is_region or (self.chart.run and not self.around)
+        return list(dict.fromkeys([*self.chart.on, *inherited, *([DONE] if may_just_finish else [])]))
+
+    def children(self) -> list["Place"]:
+        return [Place(child, (*self.around, self.chart)) for child in self.chart.children]
+
+    def waiting(self, active: Mapping[str, str | None]) -> list["Place"]:
+        """The simple states in it that are active, and have not ended on an event."""
+        if self.chart.name not in active or active[self.chart.name]:
+            return []
+        return (
+            [inner for child in self.children() for inner in child.waiting(active)] if self.chart.children else [self]
+        )
 
 
 class _Options(TypedDict, total=False):

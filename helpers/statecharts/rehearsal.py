@@ -7,8 +7,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 
 from helpers.agents.fork import thread
-from helpers.statecharts.chart import Chart
-from helpers.statecharts.events import _waiting, active_states, send
+from helpers.statecharts.chart import ACTIVE, Chart, Place
+from helpers.statecharts.events import active_states, send
 from helpers.statecharts.machine import build_machine
 
 
@@ -37,10 +37,9 @@ class Rehearsal:
     @property
     def events(self) -> list[str]:
         """The events that would have an effect now, the guards of the active states included."""
-        active = self.active
+        active = self._app.get_state(self._config).values[ACTIVE]
         guards = [event for chart in self.chart.walk() if chart.name in active for event in chart.guards]
-        waiting = _waiting(self._app.get_state(self._config, subgraphs=True))
-        handled = [event for each in waiting for event in each.pause.value["events"]]
+        handled = [event for place in Place(self.chart).waiting(active) for event in place.events]
         return list(dict.fromkeys([*handled, *guards]))
 
     def send(self, event: str) -> list[str]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from helpers.statecharts.chart import ACTIVE, LEFT
+from helpers.statecharts.storage.updates import UPDATES
 from helpers.views.messages import describe
 from helpers.views.tables import show_table
 from helpers.views.view import View
-
-_BOOKKEEPING = {"outcomes", "history"}  # what a machine from build_machine notes about itself
 
 
 @dataclass
@@ -48,12 +48,16 @@ def _outcome(step: _Step) -> str:
         return "(jumps out of the subgraph)"
     if pauses := step.end["interrupts"]:
         return "(paused)" if step.inside else f"(paused) {describe(pauses[0]['value'])}"
+    result = dict(step.end["result"] or {})
+    active = result.get(ACTIVE)  # only the nodes of build_machine write this key
     if step.inside and all(inner.end for inner in step.inside):
-        return "(the subgraph has finished)"
-    lines = []
-    for key, value in (step.end["result"] or {}).items():
-        if key == "outcomes" and isinstance(value, dict):
-            lines += [f"event: {event}" for event in value.values() if event]
-        elif not key.startswith("_") and not (key in _BOOKKEEPING and isinstance(value, dict)):
-            lines.append(describe(value) if key == "messages" else f"{key} = {describe(value)}")
-    return "\n".join(lines) or "(no change)"
+        return "(waits)" if active and not active.get(step.name) else "(the subgraph has finished)"
+    notes = () if active is None else (ACTIVE, UPDATES, "history", "outcomes")
+    lines = [
+        describe(value) if key == "messages" else f"{key} = {describe(value)}"
+        for key, value in result.items()
+        if key not in notes
+    ]
+    if active and LEFT not in active.values():
+        lines += [f"event: {event}" for event in dict.fromkeys(active.values()) if event]
+    return "\n".join(lines) or ("(waits)" if active and step.name in active else "(no change)")

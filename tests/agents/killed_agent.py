@@ -72,6 +72,7 @@ with SlowSaver.from_conn_string(database) as saver:
     saver.setup()
     app = build_agent(Model(messages=iter([])), [look, book], checkpointer=saver, needs_approval=["book"])
     question = None if app.get_state(thread("trip")).values else {"messages": [("user", "Book a seat")]}
-    result = app.invoke(Command(resume=decision[0]) if decision else question, thread("trip"))
+    answers = {pause.id: decision[0] for pause in app.get_state(thread("trip")).interrupts if decision}
+    result = app.invoke(Command(resume=answers) if answers else question, thread("trip"))
     print("paused" if "__interrupt__" in result else result["messages"][-1].text, flush=True)
     sys.stdin.read()  # until the test kills it

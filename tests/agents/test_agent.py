@@ -87,8 +87,8 @@ class Bank:
             self.app.invoke(given, MAIN)
         return self.app.get_state(MAIN).values["messages"]
 
-    def resume(self, decision):
-        return self.run(Command(resume=decision))
+    def resume(self, decision, how="invoke"):
+        return self.run(Command(resume={self.app.get_state(MAIN).interrupts[0].id: decision}), how)
 
     @property
     def questions(self):
@@ -171,7 +171,7 @@ def test_random_faults(seed):
             with watch() as calls:
                 messages = bank.run(how=how)
                 while bank.questions and rng.random() < 0.9:  # otherwise the user ignores it and writes again
-                    messages = bank.run(Command(resume=rng.choice(["approve", "reject", "what?"])), how)
+                    messages = bank.resume(rng.choice(["approve", "reject", "what?"]), how)
         except KeyboardInterrupt:
             continue
         assert len(calls) <= limits.steps + 1

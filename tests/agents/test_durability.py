@@ -14,8 +14,7 @@ LIVES = [
     (["1"], ["model 1"]),
     (["1"], ["look"]),
     (["9"], ["model 2", "paused"]),
-    (["0", "approve"], []),
-    (["1"], ["book"]),
+    (["1", "approve"], ["book"]),
     (["9"], ["model 3", "Booked."]),
 ]
 

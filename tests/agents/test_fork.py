@@ -108,8 +108,8 @@ def test_a_fork_is_the_state_after_that_turn_whatever_the_durability(saver, seed
 
 def test_turns_that_cannot_be_told_apart_are_refused(saver):
     app = build_agent(scripted_model(work_it_out), [calculator], checkpointer=saver, needs_approval=["calculator"])
-    for given in [{"messages": ["1"]}, Command(resume="approve")]:
-        app.invoke(given, thread("main"), durability="exit")
+    [pause] = app.invoke({"messages": ["1"]}, thread("main"), durability="exit")["__interrupt__"]
+    app.invoke(Command(resume={pause.id: "approve"}), thread("main"), durability="exit")
     with pytest.raises(CourseError, match="leave out after_turn"):
         fork(app, "main", "side", after_turn=1)
     fork(app, "main", "side")

@@ -10,6 +10,7 @@ from helpers.classroom.kernels import WIDGET
 from helpers.classroom.lab import RUN_AGAIN
 from helpers.classroom.site.exporting import export_course
 from helpers.exercises.registry import questions_of
+from helpers.views.approval_buttons import CHECK_THE_EDIT
 
 pytestmark = pytest.mark.browser
 
@@ -44,6 +45,7 @@ scores = helpers.evaluate(lambda question: "31", [helpers.Task("How warm?", says
 """,
     "hint": 'helpers.hint("1.2")\nhelpers.hint("1.2")',
     "printed": 'print("Samarkand is lovely. " * 40)',
+    "busy": 'import os, time\nwhile os.path.exists("busy"): time.sleep(0.05)',
 }
 
 
@@ -109,7 +111,7 @@ def test_the_machine_follows_its_buttons(page, outputs, expect):
     expect(outputs["machine"].get_by_role("button", name="close")).to_be_disabled()
 
 
-def test_approve_reject_and_edit(page, outputs, expect):
+def test_approve_reject_and_edit_while_the_kernel_is_busy(page, outputs, lab, expect):
     panel = outputs["approval"]
     approve = panel.get_by_role("button", name="Approve").bounding_box()
     for _ in range(2):  # a slow double click, whose second half comes when the next question is there
@@ -117,9 +119,24 @@ def test_approve_reject_and_edit(page, outputs, expect):
         expect(panel.locator("td")).to_have_text("book(city='Osh')")
     press(panel, "Reject")
     expect(panel.locator("td")).to_have_text("book(city='Nukus')")
-    panel.get_by_role("textbox").fill('{"city": "Termez"}')
+
+    # While the kernel is busy, JupyterLab holds back keystrokes, and a click overtakes them.
+    busy = lab.folder / "busy"
+    busy.touch()
+    page.locator(".jp-Notebook:visible .jp-CodeCell .cm-content").last.click()
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Busy")
+    box = panel.get_by_role("textbox")
+    box.click()
+    box.evaluate("(box) => box.setSelectionRange(10, 15)")
+    page.keyboard.type("Samarkand", delay=30)
     press(panel, "Approve")
-    expect(panel).to_contain_text(re.compile("Booked Khiva.*cancelled.*Booked Termez", re.DOTALL))
+    busy.unlink()
+    expect(panel.locator("td")).to_have_text("book(city='Samarkand')")
+    expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")
+    expect(panel).to_contain_text(CHECK_THE_EDIT)
+    press(panel, "Approve")
+    expect(panel).to_contain_text(re.compile("Booked Khiva.*cancelled.*Booked Samarkand", re.DOTALL))
 
 
 def try_the_quiz(place, expect):
@@ -167,6 +184,8 @@ def test_a_saved_page_opens_with_its_pictures_when_its_kernel_has_gone(page, out
     expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")
     for name in ("slider", "machine", "approval", "progress"):
         expect(outputs[name]).to_contain_text(RUN_AGAIN)
+    expect(outputs["approval"]).to_contain_text(re.compile("You approved your edit.*Booked Samarkand", re.DOTALL))
+    expect(outputs["approval"]).not_to_contain_text("Waiting for your decision")
     expect(outputs["machine"].get_by_alt_text(re.compile("Statechart"))).to_be_visible()
     expect(page.get_by_text(re.compile("displaying widget|Loading widget"))).to_have_count(0)
     try_the_quiz(outputs["quiz"], expect)

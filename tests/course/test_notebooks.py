@@ -13,7 +13,12 @@ from helpers.files import NOTEBOOKS, ROOT
 
 LESSONS = sorted(NOTEBOOKS.glob("*.ipynb"))
 WITH_OUTPUTS = LESSONS + notebooks_in(NOTEBOOKS / "solutions")
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md")), *notebooks_in(NOTEBOOKS)]
+PAGES = [
+    *ROOT.glob("*.md"),
+    ROOT / "helpers" / "README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+    *notebooks_in(NOTEBOOKS),
+]
 MACHINE_PATH = re.compile(r"(?<![\w.])/(home|Users|root|tmp|work|var)/\w|\b[A-Z]:\\\w+\\|site-packages|ipykernel_\d")
 UNCOMPARED = re.compile(r"(?i)nbval.(skip|ignore.output)|skip-execution")
 

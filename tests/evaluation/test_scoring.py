@@ -2,6 +2,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import httpx2
 import openai
 import pytest
 from langchain_openai import ChatOpenAI
@@ -10,7 +11,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 import helpers
 from benchmarks.speed import bare_agent
 from helpers import Task, evaluate, get_weather, tool_call
-from tests.stand_in import Reply
+from tests.stand_in import Reply, refuses, says
 
 KHIVA = Task("Weather in Khiva?", says=["31"], calls=["get_weather Khiva"], never_calls=["calculator"])
 
@@ -30,6 +31,10 @@ KHIVA = Task("Weather in Khiva?", says=["31"], calls=["get_weather Khiva"], neve
             for answer in ["18,5", ".5", "1/5", "5/8", "5,000", "5 000", "1e5", "5e3", "5²", "1.2.5"]
         ],
         *[("5", answer, True) for answer in ["4, 5, 6", "4,5,6", "5.00", "Day 5: 100 km"]],
+        *[("5", answer, False) for answer in ["–5 °C", "It is —5", "‑5", "minus 5", "-**5**", "at 5:30"]],
+        *[("5", answer, True) for answer in ["3–5 days", "**5**", "10 minus 5", "at 5:00", "2*5"]],
+        *[("-5", answer, True) for answer in ["–5 °C", "minus 5"]],
+        *[("Itchan Kala", answer, True) for answer in ["Itchan **Kala**", "It\u00adchan\u200b Kala"]],
         ("0.5", "about .50", True),
         ("30", "at 10:30", False),
         ("four|4", "About FOUR hours", True),
@@ -45,7 +50,17 @@ def test_a_phrase_matches_whole_words_and_numbers(phrase, answer, found):
     assert (Task("?", never_says=[phrase]).faults(answer, []) == []) is not found
 
 
-@pytest.mark.parametrize("rules", [{}, {"says": "31"}, {"says": [""]}, {"calls": ["get_weather|"]}])
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {},
+        {"says": "31"},
+        {"says": [""]},
+        {"calls": ["get_weather|"]},
+        {"never_calls": ["book(Osh)"]},
+        {"never_calls": ["book, pay"]},
+    ],
+)
 def test_a_task_that_anything_would_pass_is_refused(rules):
     with pytest.raises((TypeError, ValueError)):
         Task("?", **rules)
@@ -202,3 +217,62 @@ def test_a_task_that_hangs_fails_and_the_next_one_runs():
     scores = evaluate(lambda question: (question == "hang" and released.wait(30)) or "31", tasks, seconds=0.5)
     released.set()
     assert [score.faults for score in scores] == [["took more than 0.5 seconds"], []]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_broken"),
+    [
+        *[(rule, True) for rule in ["book|pay", "pay | book", "pay|book Khiva", "pay 5|book", "pay 5|book Khiva"]],
+        *[(rule, True) for rule in ["book Osh|Khiva", " Book  Khiva", "book Qo'qon"]],
+        *[(rule, False) for rule in ["pay|cancel", "pay|book Osh", "pay Khiva|book Osh", "book Osh|Nukus"]],
+    ],
+)
+def test_every_way_to_name_a_call(rule, is_broken):
+    call = "book " + str({"city": 'to:\nKhiva, "Qo\'qon"'})
+    assert bool(Task("?", never_calls=[rule]).faults("Done.", [call])) is is_broken
+    assert bool(Task("?", calls=[rule]).faults("Done.", [call])) is not is_broken
+
+
+def test_the_words_beside_a_call_that_waits_are_no_answer():
+    model = helpers.scripted_model([{"content": "It is 31.", "tool_calls": [tool_call("get_weather", city="Khiva")]}])
+    agent = helpers.build_agent(model, [get_weather], checkpointer=InMemorySaver(), needs_approval=["get_weather"])
+    assert "gave no answer" in evaluate(agent, [Task("?", says=["31"])])[0].faults
+
+
+def ask_with(client):
+    return client.chat.completions.create(model="big-model", messages=[{"role": "user", "content": "?"}])
+
+
+def by_the_relay(url):
+    address = helpers.model_address()
+    return ask_with(openai.OpenAI(base_url=address.url, api_key=address.key, max_retries=0))
+
+
+ROUTES = {
+    "the course's model": lambda url: helpers.chat_model().invoke("?"),
+    "the course's client": lambda url: ask_with(helpers.openai_client()),
+    "the relay": by_the_relay,
+    "a client of one's own": lambda url: ask_with(openai.OpenAI(base_url=url, api_key="none", max_retries=0)),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("refusal", [Reply("down", 503), refuses("API key not valid")], ids=["503", "bad key"])
+@pytest.mark.parametrize("task", [KHIVA, Task("?", never_calls=["book"])], ids=["would fail", "would pass"])
+def test_a_hidden_outage_is_never_a_score(api_provider, route, refusal, task):
+    def agent(question):
+        with suppress(Exception):
+            ROUTES[route](api_provider.url)
+        return "Sorry."
+
+    api_provider.will_send(refusal)
+    with pytest.raises(openai.OpenAIError, match="503|down|API key"):
+        evaluate(agent, [task])
+
+
+def test_an_outage_of_plain_http_is_raised_and_a_retry_that_worked_counts(api_provider):
+    api_provider.will_send(Reply("down", 503), refuses("Wait", 402), says("31"))
+    with pytest.raises(httpx2.HTTPStatusError):
+        evaluate(lambda question: httpx2.post(api_provider.url, json={}).raise_for_status(), [KHIVA])
+    retrying = helpers.chat_model().with_retry(wait_exponential_jitter=False)
+    assert evaluate(lambda question: retrying.invoke(question), [Task("?", says=["31"])])[0].passed

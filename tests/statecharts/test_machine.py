@@ -11,7 +11,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
-from langgraph.graph import END, START, StateGraph, add_messages
+from langgraph.graph import END, add_messages
 from langgraph.types import Command, interrupt
 
 from helpers import (
@@ -66,17 +66,6 @@ def test_a_new_message_keeps_one_id_at_every_level():
     echo = state("ECHO", lambda values: {"messages": values["messages"]}, on={"done": END})
     app = build_machine(superstate("TALK", [say, echo], initial="SAY"), Work)
     assert [message.text for message in app.invoke({})["messages"]] == ["Hello"]
-
-
-def test_as_a_node_a_machine_counts_like_any_subgraph():
-    class NoTotals(TypedDict):
-        stop: bool
-
-    def total(**options):
-        graph = StateGraph(Work).add_node("machine", build_machine(nest(spend), Work), **options)
-        return graph.add_edge(START, "machine").compile().invoke({"spent": 10, "stop": False})["spent"]
-
-    assert (total(), total(input_schema=NoTotals)) == (21, 11)
 
 
 def test_a_guard_is_checked_before_every_state_at_any_depth_and_exits_run_inside_out():
@@ -169,7 +158,8 @@ def test_an_event_can_carry_an_update_and_a_bad_one_loses_nothing():
     app.invoke({}, MAIN)
     with pytest.raises(MachineError, match="'stpo'"):
         send(app, MAIN, "note", stpo=True)
-    app.invoke(Command(resume=42), MAIN)
+    with pytest.raises(CourseError, match="helpers.send"):
+        app.invoke(Command(resume=42), MAIN)
     assert send(app, MAIN, "note", spent=2) == ["TOP", "IDLE"]
     assert send(app, MAIN, "note", stop=True) == []
     assert app.get_state(MAIN).values["spent"] == 2
@@ -321,8 +311,7 @@ def test_a_guard_on_a_parallel_state_takes_every_region_out(cause, is_handled):
         superstate("TOP", [both, state("OFF")], initial="BOTH") if is_handled else parallel("P", regions, **options)
     )
     assert send(app, MAIN, "x", **({} if entry else {"stop": True})) == (["TOP", "OFF"] if is_handled else [])
-    snapshot = app.get_state(MAIN, subgraphs=True)
-    assert (snapshot.tasks[0].state if is_handled else snapshot).values["notes"] == ["left TWO", "left THREE"]
+    assert app.get_state(MAIN).values["notes"] == ["left TWO", "left THREE"]
 
 
 def test_async_work_actions_and_guards_run():

@@ -1,6 +1,7 @@
 """Traces, states, threads and steps as tables."""
 
 from html.parser import HTMLParser
+from typing import TypedDict
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
@@ -142,3 +143,15 @@ def test_a_thread_with_no_turn_yet_is_an_empty_table():
     app = build_agent(scripted_model([]), [], checkpointer=InMemorySaver())
     assert helpers.show_trace(app.get_state(thread("new")).values).text == "Round | Step | What happened"
     assert helpers.show_threads(app, "new", 7).text == " | new | 7"
+
+
+def test_steps_show_a_learners_own_keys_whatever_they_are_called():
+    update = {"history": {"WORK": "draft"}, "outcomes": {"write": "good"}, "_mine": 1}
+    graph = StateGraph(TypedDict("Own", dict.fromkeys(update, object))).add_node("write", lambda values: update)
+    shown = show_steps(graph.add_edge(START, "write").compile(), {}).text
+    assert [key for key, value in update.items() if f"{key} = {value}" not in shown] == []
+
+
+def test_steps_of_a_machine_say_where_it_waits():
+    shown = rows(show_steps(helpers.build_machine(helpers.flat_chart("TOP", {("A", "go"): "A"})), {}))
+    assert shown[1:] == ["TOP / enter A | (no change)", "TOP / A | (waits)", "TOP | (waits)"]

@@ -153,16 +153,34 @@ def test_an_error_after_a_decision_is_shown(app, booked):
     assert "cancelled" in panel.screen.value and "The script has 2 replies" in panel.screen.value
 
 
-@pytest.mark.parametrize("press", ["Approve", "Run with my edit"])
 @pytest.mark.parametrize("mistake", ['{"city": ', "[1]", ""])
-def test_a_bad_edit_is_kept_for_mending(app, booked, mistake, press):
-    shown = controls(approval_buttons(app, MAIN))
-    shown["Arguments"].value = mistake
-    shown[press].click()
-    assert not booked and shown["Arguments"].value == mistake and "JSON object" in shown[""].value
-    shown["Arguments"].value = '{"city": "Nukus"}'
-    shown["Run with my edit"].click()
+def test_a_bad_edit_is_kept_for_mending(app, booked, mistake):
+    panel = approval_buttons(app, MAIN)
+    controls(panel)["Arguments"].value = mistake
+    controls(panel)["Approve"].click()
+    assert not booked and controls(panel)["Arguments"].value == mistake and "JSON object" in panel.screen.value
+    controls(panel)["Arguments"].value = '{"city": "Nukus"}'
+    controls(panel)["Approve"].click()
     assert booked == ["Nukus"]
+
+
+def test_a_click_that_overtakes_the_typing_runs_nothing(app, booked):
+    panel = approval_buttons(app, MAIN)
+    seen = controls(panel)
+    seen["Arguments"].value = '{"city": "S"}'
+    seen["Approve"].click()
+    seen["Arguments"].value = '{"city": "Samarkand"}'
+    assert not booked and "book(city=&#x27;Samarkand&#x27;)" in panel.screen.value
+    controls(panel)["Approve"].click()
+    seen["Arguments"].value = '{"city": "too late"}'
+    assert booked == ["Samarkand"] and "book(city=&#x27;Osh&#x27;)" in panel.screen.value
+
+
+def test_the_still_view_follows_the_decisions(booked):
+    panel = approval_buttons(paused([tool_call("book", city="Khiva"), "Done."], booked), MAIN)
+    controls(panel)["Approve"].click()
+    for still in map(panel._repr_mimebundle_().get, ["text/plain", "text/html"]):
+        assert "You approved" in still and "Done." in still and "Waiting" not in still
 
 
 def test_a_question_answered_in_another_cell_is_not_answered_again(app, booked):
@@ -207,9 +225,7 @@ def test_a_missing_recording_ends_in_its_own_words(lesson_07):
     assert "Booked: one ticket to Termez" in panel.screen.value
 
 
-@pytest.mark.parametrize(
-    ("press", "city"), [("Approve", "Khiva"), ("Reject", "Khiva"), ("Run with my edit", "Samarkand")]
-)
+@pytest.mark.parametrize(("press", "city"), [("Approve", "Khiva"), ("Reject", "Khiva"), ("Approve", "Samarkand")])
 def test_each_button_that_lesson_07_promises_has_a_recorded_reply(lesson_07, press, city):
     panel = approval_buttons(lesson_07, MAIN)
     controls(panel)["Arguments"].value = f'{{"city": "{city}"}}'

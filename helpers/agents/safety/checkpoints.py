@@ -9,6 +9,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from helpers.errors import CourseError
 
+SAME_TURN = "same_turn"  # in the metadata of a run whose input does not begin a turn, such as an event
+
 
 class Point(NamedTuple):
     """A checkpoint without its values, which may be large."""
@@ -23,7 +25,8 @@ def lineage(saver: BaseCheckpointSaver[Any], head: RunnableConfig) -> list[Point
     past = []
     saved = saver.get_tuple(head)
     while saved:
-        past.append(Point(saved.config, saved.metadata["step"], saved.metadata.get("source") == "input"))
+        is_input = saved.metadata.get("source") == "input" and not saved.metadata.get(SAME_TURN)
+        past.append(Point(saved.config, saved.metadata["step"], is_input))
         saved = saver.get_tuple(saved.parent_config) if saved.parent_config else None
     return past[::-1]
 

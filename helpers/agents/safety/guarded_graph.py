@@ -11,11 +11,12 @@ from typing import Any, Self
 from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command, StateSnapshot, StateUpdate
+from langgraph.types import Command, Interrupt, StateSnapshot, StateUpdate
 
 from helpers.agents.safety.locks import lock_thread
 from helpers.errors import CourseError
 
+SAVER = "__pregel_checkpointer"  # in the config of a node, and of a graph that runs inside one
 _HELD = "__holds_thread"
 _closing: dict[int, asyncio.AbstractEventLoop] = {}  # async streams that their readers have left
 
@@ -26,13 +27,24 @@ class BadInput(CourseError, ValueError):
 
 @contextmanager
 def holding(app: CompiledStateGraph[Any], config: RunnableConfig) -> Iterator[RunnableConfig]:
-    """Keep other runs off a thread. The holder checks its own input, and runs with the config that this gives."""
-    address = _address(app, config)
-    if not address or _HELD in address["configurable"]:
+    """Keep other runs off a thread. The holder runs with the config that this gives."""
+    address = address_of(app, config)
+    if address and _HELD not in address["configurable"]:
+        with lock_thread(app.checkpointer, str(address["configurable"]["thread_id"])):
+            yield {**config, "configurable": {**address["configurable"], _HELD: True}}
+    elif not address and (resumed := resumed_inside(app, config)):
+        # The graph around it has no lock, so two answers to one pause could both arrive here.
+        with lock_thread(resumed[SAVER], f"{resumed['thread_id']} ({resumed['checkpoint_ns']})"):
+            yield config
+    else:
         yield config
-        return
-    with lock_thread(app.checkpointer, str(address["configurable"]["thread_id"])):
-        yield {**config, "configurable": {**address["configurable"], _HELD: True}}
+
+
+def resumed_inside(app: CompiledStateGraph[Any], config: RunnableConfig) -> dict[str, Any]:
+    """Where a run is saved, if it is a part of another graph, and is being resumed."""
+    options = ensure_config(config)["configurable"]
+    is_resumed = options.get(SAVER) and options.get("__pregel_resuming") and app.checkpointer is not False
+    return {key: options[key] for key in (SAVER, "thread_id", "checkpoint_ns")} if is_resumed else {}
 
 
 @asynccontextmanager
@@ -47,11 +59,11 @@ async def _holding_async(app: CompiledStateGraph[Any], config: RunnableConfig) -
         yield
 
 
-def _address(app: CompiledStateGraph[Any], config: RunnableConfig) -> RunnableConfig | None:
+def address_of(app: CompiledStateGraph[Any], config: RunnableConfig) -> RunnableConfig | None:
     """Where a run is saved. None if the graph keeps no thread, as when it runs as a part of another graph."""
     bound = (app.config or {}).get("configurable", {})
     options = bound | ensure_config({"configurable": {}, **config} if "thread_id" in bound else config)["configurable"]
-    is_outermost = isinstance(app.checkpointer, BaseCheckpointSaver) and "__pregel_checkpointer" not in options
+    is_outermost = isinstance(app.checkpointer, BaseCheckpointSaver) and SAVER not in options
     return {"configurable": options} if is_outermost and "thread_id" in options else None
 
 
@@ -89,21 +101,46 @@ class GuardedGraph(CompiledStateGraph[Any]):
             recursion_limit=recursion_limit
         )
 
-    def prepare(self, update: Any, dropped: tuple[Any, ...]) -> Any:
-        """An update from outside, as it should be stored. It takes the place of the `dropped` tasks."""
+    def prepare(self, update: Any, dropped: StateSnapshot | None) -> Any:
+        """An update from outside, as it should be stored. It takes the place of the tasks of `dropped`."""
         return update
+
+    def check_answer_without_id(self, answer: Any, pauses: tuple[Interrupt, ...]) -> None:
+        """Refuse `Command(resume=answer)`, if this graph must know which pause it is for."""
+
+    def admit(self, given: Any, config: RunnableConfig) -> Any:
+        """The input of a run as it should be stored, or `BadInput`."""
+        is_command, now = isinstance(given, Command), self._state(config)
+        update = self.prepare(given.update if is_command else given, None if is_command else _dropped(now, config))
+        if now:
+            self._check(update, now.values)
+        if not is_command:
+            return update
+        has_answer = now and given.resume is not None
+        return replace(given, update=update, resume=self._by_id(given.resume, config) if has_answer else given.resume)
+
+    def admit_steps(self, supersteps: Any, config: RunnableConfig) -> list[list[Any]]:
+        now = self._state(config)
+        values, dropped = now.values if now else {}, _dropped(now, config)
+        steps: list[list[Any]] = []
+        for step in supersteps:
+            steps.append([])
+            for update, *rest in step:
+                update, dropped = self.prepare(update, dropped), None
+                values = self._check(update, values)
+                steps[-1].append(StateUpdate(update, *rest))
+        return steps
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         with holding(self, config or {}):
-            now = self._state(config or {})
-            given = input if _HELD in (config or {}).get("configurable", {}) else self._admit(input, now)
-            yield from super().stream(given, config, **_saving_each_step(options, now))
+            yield from super().stream(self.admit(input, config or {}), config, **self._saving(options, config or {}))
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         try:
             async with _holding_async(self, config or {}):
-                now = await self._state_async(config or {})
-                run: Any = super().astream(self._admit(input, now), config, **_saving_each_step(options, now))
+                # An async checkpointer takes plain calls from any thread but that of its loop.
+                given = await asyncio.to_thread(self.admit, input, config or {})
+                run: Any = super().astream(given, config, **self._saving(options, config or {}))
                 async with aclosing(run):
                     async for piece in run:
                         try:
@@ -116,58 +153,38 @@ class GuardedGraph(CompiledStateGraph[Any]):
 
     def bulk_update_state(self, config: RunnableConfig, supersteps: Any) -> RunnableConfig:
         with holding(self, config):
-            return super().bulk_update_state(config, self._admit_steps(supersteps, self._state(config)))
+            return super().bulk_update_state(config, self.admit_steps(supersteps, config))
 
     async def abulk_update_state(self, config: RunnableConfig, supersteps: Any) -> RunnableConfig:
         async with _holding_async(self, config):
-            steps = self._admit_steps(supersteps, await self._state_async(config))
+            steps = await asyncio.to_thread(self.admit_steps, supersteps, config)
             return await super().abulk_update_state(config, steps)
 
     def _state(self, config: RunnableConfig) -> StateSnapshot | None:
-        if not (address := _address(self, config)):
+        if not (address := address_of(self, config)):
             return None
         try:
-            return _to_go_on_from(self.get_state(address), address)
+            return self.get_state(address)
         except Exception:  # the writes of an unfinished step clash. New input must still be able to replace them.
             for snapshot in self.get_state_history(address, limit=1):
                 return snapshot._replace(tasks=())
             raise
 
-    async def _state_async(self, config: RunnableConfig) -> StateSnapshot | None:
-        if not (address := _address(self, config)):
-            return None
-        try:
-            return _to_go_on_from(await self.aget_state(address), address)
-        except Exception:
-            async for snapshot in self.aget_state_history(address, limit=1):
-                return snapshot._replace(tasks=())
-            raise
-
-    def _admit(self, given: Any, now: StateSnapshot | None) -> Any:
-        is_command = isinstance(given, Command)
-        update = self.prepare(given.update if is_command else given, now.tasks if now and not is_command else ())
-        if now:
-            self._check(update, now.values)
-        if not is_command:
-            return update
-        resume = given.resume
-        if now:
-            check_can_be_saved(self.checkpointer, resume)
-            if isinstance(resume, dict) and all(re.fullmatch("[0-9a-f]{32}", str(key)) for key in resume):
-                # LangGraph would give an answer with the id of a node's first pause to its next pause too.
-                resume = {pause.id: resume[pause.id] for pause in now.interrupts if pause.id in resume}
-        return replace(given, update=update, resume=resume)
-
-    def _admit_steps(self, supersteps: Any, now: StateSnapshot | None) -> list[list[Any]]:
-        values, dropped = (now.values, now.tasks) if now else ({}, ())
-        steps: list[list[Any]] = []
-        for step in supersteps:
-            steps.append([])
-            for update, *rest in step:
-                update, dropped = self.prepare(update, dropped), ()
-                values = self._check(update, values)
-                steps[-1].append(StateUpdate(update, *rest))
-        return steps
+    def _by_id(self, resume: Any, config: RunnableConfig) -> Any:
+        """Only answers to the pauses that are waiting. LangGraph would keep any other, and give it to a later pause."""
+        check_can_be_saved(self.checkpointer, resume)
+        options = dict((address_of(self, config) or {})["configurable"])
+        wanted = options.pop("checkpoint_id", None)
+        head = self.get_state({"configurable": options})
+        if wanted and wanted != head.config["configurable"].get("checkpoint_id"):
+            raise BadInput(
+                "The thread has gone on since that checkpoint, so its pause cannot be answered. "
+                "To be asked again from there, run app.invoke(None, config) with that checkpoint's config."
+            )
+        if isinstance(resume, dict) and all(re.fullmatch("[0-9a-f]{32}", str(key)) for key in resume):
+            return {pause.id: resume[pause.id] for pause in head.interrupts if pause.id in resume}
+        self.check_answer_without_id(resume, head.interrupts)
+        return resume if head.interrupts[1:] else {pause.id: resume for pause in head.interrupts}
 
     def _check(self, update: Any, values: Any) -> Any:
         """The values after an update, or `BadInput`."""
@@ -177,12 +194,12 @@ class GuardedGraph(CompiledStateGraph[Any]):
         check_can_be_saved(self.checkpointer, writes)
         return applied(self.channels, values, writes.items())
 
+    def _saving(self, options: dict[str, Any], config: RunnableConfig) -> dict[str, Any]:
+        """By default LangGraph starts a step before the last one is saved."""
+        has_chosen = options.get("durability") or options.get("checkpoint_during") is not None
+        return options if has_chosen or not address_of(self, config) else options | {"durability": "sync"}
 
-def _to_go_on_from(snapshot: StateSnapshot, address: RunnableConfig) -> StateSnapshot:
+
+def _dropped(now: StateSnapshot | None, config: RunnableConfig) -> StateSnapshot | None:
     """The tasks of a checkpoint in the past are the future that the caller wants to leave behind."""
-    return snapshot._replace(tasks=()) if address["configurable"].get("checkpoint_id") else snapshot
-
-
-def _saving_each_step(options: dict[str, Any], snapshot: StateSnapshot | None) -> dict[str, Any]:
-    has_chosen = options.get("durability") or options.get("checkpoint_during") is not None
-    return options if has_chosen or snapshot is None else options | {"durability": "sync"}
+    return None if config.get("configurable", {}).get("checkpoint_id") else now

@@ -1,8 +1,10 @@
 """Keep a conversation in a shape that every provider accepts."""
 
+import json
 import math
 import uuid
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Annotated, Any, TypedDict, cast
 
 from langchain_core.messages import (
@@ -16,13 +18,13 @@ from langchain_core.messages import (
     message_chunk_to_message,
 )
 from langchain_core.messages.tool import default_tool_parser
-from langgraph.channels import DeltaChannel
 from langgraph.graph import add_messages
+
+from helpers.agents.safety.deltas import ListOfChanges
 
 INTERRUPTED = "the run was interrupted, so this call has no result. It may or may not have taken effect."
 NOT_AN_OBJECT = "had arguments that are not a JSON object"
 _MAX_NESTING = 50
-_STEPS_BETWEEN_FULL_COPIES = 500
 
 
 def error_result(call: ToolCall, reason: str) -> ToolMessage:
@@ -34,7 +36,7 @@ def not_run(call: ToolCall, fault: str) -> ToolMessage:
 
 
 def mend(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
-    """A history that a provider accepts: each call is well-formed and is followed by one result.
+    """A history that a provider accepts: each call is well-formed, and is followed by one result in plain text.
 
     Only good calls in the last reply may still wait for theirs. A result that answers no call is left out.
     """
@@ -42,7 +44,7 @@ def mend(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
     results_for: dict[str | None, dict[str | None, ToolMessage]] = {}
     for message in map(_as_message, messages):
         if isinstance(message, ToolMessage):
-            results_for.get(message.tool_call_id, {})[message.tool_call_id] = message
+            results_for.get(message.tool_call_id, {})[message.tool_call_id] = _in_plain_text(message)
         else:
             message, results = _with_whole_calls(message) if isinstance(message, AIMessage) else (message, {})
             groups.append((message, results))
@@ -56,6 +58,22 @@ def _as_message(message: Any) -> AnyMessage:
         changes = {"tool_calls": calls, "invalid_tool_calls": broken}
         return _as_message(message | {"tool_calls": []}).model_copy(update=changes)
     return cast(AnyMessage, convert_to_messages([message])[0])
+
+
+def _in_plain_text(result: ToolMessage) -> ToolMessage:
+    """Providers refuse a picture or a file in a result, and some refuse any list of parts."""
+    if isinstance(result.content, str):
+        return result
+    return result.model_copy(update={"content": "\n".join(map(_part_as_text, result.content))})
+
+
+def _part_as_text(part: Any) -> str:
+    match part:
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "image" | "image_url" | "file" | "audio" | "video" | "document" as kind}:
+            return f"[A part of this result is left out, since it is not text: {kind.removesuffix('_url')}.]"
+    return json.dumps(part, ensure_ascii=False, default=str)
 
 
 def _with_whole_calls(reply: AIMessage) -> tuple[AIMessage, dict[str | None, ToolMessage]]:
@@ -112,16 +130,29 @@ def add_writes(old: Any, writes: Sequence[Any]) -> list[AnyMessage]:
     known = {message.id for message in messages}
     for write in map(with_ids, writes):
         start = 0
-        if not any(message.id in known or isinstance(message, RemoveMessage) for message in write):
+        if not (_removes(write) or any(message.id in known for message in write)):
             start = next((at for at in reversed(range(len(messages))) if messages[at].type != "tool"), 0)
         messages[start:] = add_and_mend(messages[start:], write)
         known.update(message.id for message in messages[start:])
     return messages
 
 
+def add_in_batches(old: Any, writes: Sequence[Any]) -> list[AnyMessage]:
+    """`add_messages` for each write in turn. Those that remove nothing go through the history together."""
+    messages = old
+    for removes, group in groupby(map(with_ids, writes), _removes):
+        for batch in group if removes else [[message for write in group for message in write]]:
+            messages = add_messages(messages, cast(Any, batch))
+    return cast(list[AnyMessage], messages)
+
+
+def _removes(write: Sequence[object]) -> bool:
+    return any(isinstance(message, RemoveMessage) for message in write)
+
+
 class AgentState(TypedDict):
     # A checkpoint holds what its step added. With a plain reducer, each would hold the whole conversation.
-    messages: Annotated[list[AnyMessage], DeltaChannel(add_writes, snapshot_frequency=_STEPS_BETWEEN_FULL_COPIES)]
+    messages: Annotated[list[AnyMessage], ListOfChanges(add_writes)]
 
 
 def this_turn(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -146,6 +177,10 @@ def unanswered_calls(messages: Sequence[AnyMessage]) -> list[ToolCall]:
 
 def valid_text(content: Any) -> Any:
     """Replace half characters, such as half an emoji. One of them would make every later request fail."""
+    if isinstance(content, list):
+        return list(map(valid_text, content))
+    if isinstance(content, dict):
+        return {key: valid_text(value) for key, value in content.items()}
     return content.encode(errors="replace").decode() if isinstance(content, str) else content
 
 

@@ -17,6 +17,7 @@ from helpers.agents.safety.replies import ask
 from helpers.agents.safety.tool_results import log
 from helpers.timeouts import OutOfTime, within
 
+REFUSED = (400, 413, 422)  # the statuses that blame the request
 _REASONS = {
     "steps": "it reached its limit of steps ({0.steps})",
     "repeats": "the model repeated a call more often than the limit ({0.repeats})",
@@ -32,7 +33,7 @@ class ModelStep:
         self._instructions, self._messages, self._limits = instructions, messages, limits
         self._started = perf_counter()
         self._stopped_by = limits.overspent(messages) or limits.looping(messages)
-        self._reply = AIMessage("")
+        self._reply, self._turns_left_out = AIMessage(""), 0
         self._errors: list[ToolMessage] = []
 
     def may_use_tools(self) -> bool:
@@ -43,11 +44,10 @@ class ModelStep:
 
     def ask(self, model: Runnable[Any, AIMessage]) -> bool:
         """Whether the model replied with words or calls."""
-        request, earlier = [*self._instructions, *mend(self._messages)], self._reply.usage_metadata
-        left = self._limits.seconds_left(self._messages)
+        earlier, left = self._reply.usage_metadata, self._limits.seconds_left(self._messages)
         try:
             seconds = left and left - (perf_counter() - self._started)
-            reply, self._errors = within(seconds, lambda: ask(model, request, get_config()))
+            reply, self._errors = within(seconds, lambda: self._ask_with_what_fits(model))
         except OutOfTime:
             self._stopped_by = "seconds"
             return False
@@ -63,8 +63,25 @@ class ModelStep:
         self._stopped_by = self._stopped_by or self._limits.overspent([*self._messages, reply])
         return False
 
+    def _ask_with_what_fits(self, model: Runnable[Any, AIMessage]) -> tuple[AIMessage, list[ToolMessage]]:
+        """A turn that is too long for the model, or that it cannot read, must not spoil every later one."""
+        messages = mend(self._messages)
+        starts = [0, *[place for place, message in enumerate(messages) if message.type == "human"][1:]]
+        while True:
+            start = starts[self._turns_left_out]
+            standing = [message for message in messages[:start] if message.type == "system"]
+            try:
+                return ask(model, [*self._instructions, *standing, *messages[start:]], get_config())
+            except Exception as error:
+                if getattr(error, "status_code", None) not in REFUSED or start == starts[-1]:
+                    raise
+                self._turns_left_out = (self._turns_left_out + len(starts)) // 2
+                log.info("the thread was refused (%s); leaving out %d turn(s)", error, self._turns_left_out)
+
     def reply_and_refusals(self) -> list[AnyMessage]:
         """The reply, and an error result for each of its calls that must not run."""
+        if not self._reply.tool_calls:
+            return [self._with_notes(self._reply, [], {})]
         repeated = self._limits.repeated_calls(self._messages, self._reply) - {e.tool_call_id for e in self._errors}
         reason = "this call was already made. Use its result."
         errors = self._errors + [error_result(c, reason) for c in self._reply.tool_calls if c["id"] in repeated]
@@ -77,16 +94,27 @@ class ModelStep:
         text = self._reply.text.strip()
         answer = self._reply.model_copy(update={"content": text, "tool_calls": []})
         if text and not self._stopped_by:
-            return answer
+            return self._with_notes(answer, [], {})
         stopped_by = self._stopped_by or "no answer"
         log.info("stopped by: %s", stopped_by)
         note = f"The agent stopped because {_REASONS[stopped_by].format(self._limits)}."
         results = [m.text for m in this_turn(self._messages) if isinstance(m, ToolMessage) and m.status == "success"]
         if results and not text:
             note += f" Its last result was: {results[-1][:200]}"
-        ending, metadata = f"\n\n[{note}]" if text else f"[{note}]", {"stopped_by": stopped_by}
+        return self._with_notes(answer, [note], {"stopped_by": stopped_by})
+
+    def _with_notes(self, answer: AIMessage, notes: list[str], metadata: dict[str, Any]) -> AIMessage:
+        if count := self._turns_left_out:
+            notes = [
+                f"The agent left out the first {count} turn(s), because the model refused the whole thread.",
+                *notes,
+            ]
+            metadata = metadata | {"turns_left_out": count}
+        if not notes:
+            return answer
+        ending = "\n\n" * bool(answer.text) + "\n\n".join(f"[{note}]" for note in notes)
         answer.id = answer.id or str(uuid.uuid4())
-        answer.content, answer.response_metadata = text + ending, answer.response_metadata | metadata
+        answer.content, answer.response_metadata = answer.text + ending, answer.response_metadata | metadata
         # A reader of the stream has had the model's words already, and would not be sent this message again.
         push_message(AIMessageChunk(content=ending, id=answer.id, response_metadata=metadata), state_key=None)
         return answer

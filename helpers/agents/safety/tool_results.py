@@ -30,7 +30,7 @@ def safe_result(result: Any, call: ToolCall, history: list[Any], room: int, save
             messages = [_safe_message(each, room, saver) if isinstance(each, ToolMessage) else each for each in given]
             check_can_be_saved(saver, messages)
             added += messages
-            if call in unanswered_calls(add_and_mend(history, added)) and part is result:
+            if part is result and call["id"] in [each["id"] for each in unanswered_calls(add_and_mend(history, added))]:
                 raise ValueError("its Command holds no ToolMessage for this call")
             part = replace(part, update={**(part.update or {}), "messages": messages})
         parts.append(part)

@@ -2,31 +2,46 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from time import perf_counter
 from typing import Any
+from weakref import WeakValueDictionary
 
+from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, tool
+from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolNode
 
 from helpers.agents.limits import Limits
-from helpers.agents.safety.history import error_result, last_reply
+from helpers.agents.safety.call_log import FINISHED, PAUSED, STARTED, CallLog
+from helpers.agents.safety.guarded_graph import SAVER
+from helpers.agents.safety.history import INTERRUPTED, error_result, last_reply, not_run
 from helpers.agents.safety.tool_results import log, safe_result
 from helpers.errors import CourseError
 from helpers.timeouts import OutOfTime, awaited, within
 
 TOO_SLOW = "the time limit ran out before the tool had finished. It may or may not have taken effect."
+_FOR_STEP = "for_step"
+_running: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _CLOCK_TICK = 0.02  # asyncio's timers may go off this much too early
+
+
+def for_next_step(call: ToolCall, config: RunnableConfig) -> dict[str, Any]:
+    """The call, marked with the superstep in which it may run. A replay from the past comes in a later one."""
+    return {**call, _FOR_STEP: config.get("metadata", {}).get("langgraph_step", -2) + 1}
 
 
 class ToolRunner(ToolNode):
     """Takes a list of one call. The list is empty when every call in a reply was refused."""
 
-    def __init__(self, tools: Sequence[BaseTool | Callable[..., Any]], limits: Limits | None = None) -> None:
-        self.limits = limits or Limits()
+    def __init__(
+        self, tools: Sequence[BaseTool | Callable[..., Any]], limits: Limits, dangerous: Collection[str]
+    ) -> None:
+        self.limits, self._dangerous = limits, dangerous
         super().__init__(
             [_wrapped(each if isinstance(each, BaseTool) else tool(each)) for each in tools],
             handle_tool_errors=_describe_failure,
@@ -40,32 +55,61 @@ class ToolRunner(ToolNode):
         return super().invoke(input, config, **kwargs) if input else None
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        if input and getattr(self.tools_by_name.get(input[0]["name"]), "coroutine", True):
+        if input and _is_async(self.tools_by_name.get(input[0]["name"])):
             return await super().ainvoke(input, config, **kwargs)
         # A plain function that hung in the event loop's own pool would keep the loop from closing.
         return await asyncio.to_thread(self.invoke, input, config, **kwargs)
 
     def run_call(self, request: Any, execute: Callable[[Any], Any]) -> Any:
-        started = perf_counter()
-        try:
-            with _exit_as_an_error():
-                result = within(self.limits.seconds_left(request.state["messages"]), lambda: execute(request))
-        except OutOfTime:
-            result = error_result(request.tool_call, TOO_SLOW)
-        return self._finish(request, result, started)
+        # An earlier try may still be at work, after its run was cancelled.
+        with _running.setdefault(request.runtime.config["configurable"]["__pregel_task_id"], threading.Semaphore()):
+            started, (call_log, result) = perf_counter(), self._begin(request)
+            if result is not None:
+                return result
+            try:
+                with _exit_as_an_error():
+                    result = within(self.limits.seconds_left(request.state["messages"]), lambda: execute(request))
+            except OutOfTime:
+                result = error_result(request.tool_call, TOO_SLOW)
+            except GraphInterrupt:
+                call_log.note(PAUSED)
+                raise
+            return self._finish(request, result, started, call_log)
 
     async def run_call_async(self, request: Any, execute: Callable[[Any], Any]) -> Any:
         started, left = perf_counter(), self.limits.seconds_left(request.state["messages"])
+        call_log, result = await asyncio.to_thread(self._begin, request)
+        if result is not None:
+            return result
         try:
             result = await asyncio.wait_for(execute(request), left and left + _CLOCK_TICK)
         except TimeoutError:
             result = error_result(request.tool_call, TOO_SLOW)
-        return self._finish(request, result, started)
+        except GraphInterrupt:
+            await asyncio.to_thread(call_log.note, PAUSED)
+            raise
+        # Shielded, or a cancellation could drop this from the pool's queue.
+        return await asyncio.shield(asyncio.to_thread(self._finish, request, result, started, call_log))
 
-    def _finish(self, request: Any, result: Any, started: float) -> Any:
+    def _begin(self, request: Any) -> tuple[CallLog, Any]:
+        """The call's log, and its result if the tool must not run. One approval is good for one try."""
+        call, config = request.tool_call, request.runtime.config
+        call_log = CallLog(config)
+        if call_log.latest.status == FINISHED:
+            return call_log, call_log.latest.result
+        if call["name"] in self._dangerous:
+            if call_log.latest.status == STARTED:
+                return call_log, error_result(call, INTERRUPTED)
+            step = config["metadata"]["langgraph_step"]
+            if call.get(_FOR_STEP, step) != step:  # the thread was taken back to just after the approval
+                return call_log, not_run(call, "was approved for an earlier run")
+            call_log.note(STARTED)
+        return call_log, None
+
+    def _finish(self, request: Any, result: Any, started: float, call_log: CallLog) -> Any:
         call, history = request.tool_call, request.state["messages"]
         room = self.limits.result_characters // len(last_reply(history).tool_calls)
-        saver = request.runtime.config["configurable"].get("__pregel_checkpointer")
+        saver = request.runtime.config["configurable"].get(SAVER)
         try:
             result, messages = safe_result(result, call, history, room, saver)
         except Exception as error:
@@ -73,8 +117,13 @@ class ToolRunner(ToolNode):
             messages = [result]
         for message in messages:
             self.limits.note_time(message, started)
+        call_log.note(FINISHED, result)
         log.info("tool %s(%s): %r", call["name"], call["args"], getattr(result, "content", result))
         return result
+
+
+def _is_async(tool: BaseTool | None) -> bool:
+    return bool(getattr(tool, "coroutine", tool and type(tool)._arun is not BaseTool._arun))
 
 
 def _wrapped(original: BaseTool) -> BaseTool:

@@ -25,7 +25,7 @@ SYSTEMS = {
         ["manylinux2014_x86_64", *(f"manylinux_2_{n}_x86_64" for n in range(17, 29))],
     ),
 }
-_FILES = ("start.py", "pyproject.toml", "README.md", "LICENSE", ".env.example", "requirements*.txt")
+_FILES = ("start.py", "pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE", ".env.example", "requirements*.txt")
 _FOLDERS = ("helpers", "notebooks", "docs")
 
 

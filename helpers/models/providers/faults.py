@@ -13,6 +13,7 @@ from helpers.settings import Settings, host_of
 # How Groq, Gemini, Ollama and llama.cpp say that the model wrote a call that they cannot read.
 _BAD_CALL = re.compile("tool_use_failed|output_parse_failed|malformed_function_call|pars(e|ing) tool call", re.I)
 _BUSY = "The service is over its capacity. Try again later, or choose another OPENAI_MODEL."
+_NO_KEY = "No key was sent. Set OPENAI_API_KEY beside OPENAI_BASE_URL: both in .env, or both in the environment."
 _ADVICE = {
     401: "The key was not accepted. Check OPENAI_API_KEY.",
     402: "The account has no credit. Add some, or set OPENAI_MODEL to a free model.",
@@ -48,12 +49,14 @@ class Fault(Exception):
         other = "The service has a fault. Try again later." if self.status >= 500 else "Check OPENAI_BASE_URL."
         advice = _ADVICE.get(self.status, other).replace("OPENAI_BASE_URL", settings.url_setting)
         advice = advice.replace("OPENAI_MODEL", settings.model_setting)
+        if self.status in (401, 403) and not settings.api_key:
+            advice = _NO_KEY
         if hidden := [name for name in settings.overridden if name in advice]:
             advice += f"\nYour environment sets {' and '.join(hidden)}, and that wins over .env."
         what = f"answered {self.status}. {advice}"
         if self.status == 200:
             what = f"could not finish the reply. Run the cell again, or check {settings.url_setting}."
-        return ModelError(f"{host_of(settings.base_url)} {what}\nIt said: {said}")
+        return ModelError(f"{host_of(settings.base_url)} {what}\nIt said: {said}", self.status)
 
 
 def read_reply(text: str, settings: Settings) -> Json:

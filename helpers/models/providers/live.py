@@ -1,6 +1,7 @@
 """Ask a live server, and pass on only a whole, well-formed reply."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -77,8 +78,10 @@ class LiveBackend:
 
     def _send(self, request: Json, route: str = "/chat/completions") -> httpx2.Response:
         key = self._settings.api_key
-        # Left to itself, the SDK would send any server the account that it finds in the environment.
-        headers: dict[str, str | Omit] = {"OpenAI-Organization": Omit(), "OpenAI-Project": Omit()}
+        # Left to itself, the SDK would send any server the account and the headers that it finds in the environment.
+        exported = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
+        names = ["OpenAI-Organization", "OpenAI-Project", *exported]
+        headers: dict[str, str | Omit] = {name: Omit() for name in names if name.lower() != "authorization"}
         headers["Authorization"] = f"Bearer {key}" if key else Omit()
         try:
             return self._sdk.post(

@@ -101,14 +101,14 @@ def clerk(saver, gate):
 def test_a_second_writer_is_refused_and_changes_nothing(connect):
     gate, trip = Gate(), thread(uuid.uuid4().hex)
     first, second = clerk(connect(), gate), clerk(connect(), gate)
-    first.invoke({"messages": ["Book"]}, trip)
-    with gate.holding(first.invoke, Command(resume="approve"), trip):
+    [pause] = first.invoke({"messages": ["Book"]}, trip)["__interrupt__"]
+    with gate.holding(first.invoke, Command(resume={pause.id: "approve"}), trip):
         for app in (first, second, second.with_config(tags=["copy"])):
             for write in (app.invoke, lambda given, config, app=app: app.update_state(config, given)):
                 with pytest.raises(ThreadBusy, match="busy"):
                     write({"messages": ["Hello"]}, trip)
             with pytest.raises(ThreadBusy):
-                app.invoke(Command(resume="approve"), trip)
+                app.invoke(Command(resume={pause.id: "approve"}), trip)
         assert second.invoke({"messages": ["Hello"]}, thread(uuid.uuid4().hex))["messages"][-1].text == "OK"
     assert gate.passed == 1
     assert len(second.invoke({"messages": ["Hello"]}, trip)["messages"]) == 6
@@ -148,7 +148,7 @@ def test_async_runs_share_the_lock_and_a_reader_may_break_off(kind, database, co
             async for update in app.astream({"messages": ["Book"]}, trip):
                 if "__interrupt__" in update:
                     break
-            both = [app.ainvoke(Command(resume="approve"), trip) for _ in range(2)]
+            both = [app.ainvoke(Command(resume={update["__interrupt__"][0].id: "approve"}), trip) for _ in range(2)]
             return sorted(type(end).__name__ for end in await asyncio.gather(*both, return_exceptions=True))
 
     assert (asyncio.run(main()), gate.passed) == (["ThreadBusy", "dict"], 1)
