@@ -12,7 +12,8 @@ from helpers.settings import ISOLATED
 
 OFFLINE = Path(__file__).parent / "tests" / "offline"
 LOG = runpy.run_path(str(OFFLINE / "sitecustomize.py"))["LOG"]
-PRIVATE = ("COURSE_", "OPENAI_", "SERPAPI_", "LANGCHAIN_", "LANGSMITH_")
+PRIVATE = ("COURSE_", "OPENAI_", "SERPAPI_", "LANGCHAIN_", "LANGSMITH_", "VSCODE_")
+MODELS = os.environ.get("COURSE_MODEL_DIR", "")
 MAY_DOWNLOAD = {"install", "live"}
 # A picture's pixels and width depend on the machine's fonts. Its alt text is still compared.
 SANITISE = {r'<img src="data:image/png;base64,[A-Za-z0-9+/=]+" width="\d+"': "<img"}
@@ -35,7 +36,7 @@ class KernelInEmptyFolder(nbval.plugin.RunningKernel):
 
 def pytest_configure(config):
     for name in list(os.environ):
-        if name.upper().startswith(PRIVATE) and name != "COURSE_MODEL_DIR":
+        if name.upper().startswith(PRIVATE):
             del os.environ[name]
     os.environ.update(ISOLATED, IPYTHONDIR=str(Path(scratch.name, "ipython")), PYTHONPATH=str(OFFLINE))
     nbval.plugin.RunningKernel = KernelInEmptyFolder
@@ -50,8 +51,9 @@ def pytest_collectstart(collector):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     if MAY_DOWNLOAD.intersection(marker.name for marker in item.iter_markers()):
-        os.environ.update(proxies, **{LOG: ""})
+        os.environ.update(proxies, **{LOG: ""}, COURSE_MODEL_DIR=MODELS)
     else:
+        os.environ["COURSE_MODEL_DIR"] = str(Path(scratch.name, "models"))  # or a test could start the real model
         os.environ[LOG] = str(escapes)
         for name in proxies:
             os.environ.pop(name, None)

@@ -81,7 +81,7 @@ WORK: dict[str, Callable[[SqliteSaver, int], None]] = {
 
 def totals(count: int) -> dict[str, float]:
     """What so many events or turns cost in all."""
-    found = {}
+    found: dict[str, float] = {}
     for name, work in WORK.items():
         with SqliteSaver.from_conn_string(":memory:") as saver:
             [seconds] = medians(partial(work, saver, count), repeats=1)

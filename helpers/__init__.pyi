@@ -5,6 +5,7 @@ from helpers.agents.fork import thread as thread
 from helpers.agents.limits import Limits as Limits
 from helpers.agents.limits import Prices as Prices
 from helpers.agents.safety.history import mend as mend
+from helpers.classroom.go_live import go_live as go_live
 from helpers.errors import CourseError as CourseError
 from helpers.evaluation.scoring import Task as Task
 from helpers.evaluation.scoring import evaluate as evaluate

@@ -1,5 +1,8 @@
 """Where the course's own files are, and how it writes a learner's."""
 
+import getpass
+import os
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -11,12 +14,20 @@ NOTEBOOKS = ROOT / "notebooks"
 MANIFEST = ".course-copy.json"
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, *, is_secret: bool = False) -> None:
     """An interruption, or a second writer, leaves the old file or a new one, and never half of each."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
     try:
+        if is_secret:
+            _create_for_owner_only(unfinished)
         unfinished.write_bytes(content)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def _create_for_owner_only(path: Path) -> None:
+    path.touch(0o600, exist_ok=False)
+    if os.name == "nt":  # Windows ignores the mode. This fails on a drive that has no permissions, such as a stick.
+        subprocess.run(["icacls", path, "/inheritance:r", "/grant:r", f"{getpass.getuser()}:F"], capture_output=True)

@@ -5,13 +5,14 @@ import ipaddress
 import json
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import charset_normalizer
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 
 from helpers.errors import CourseError
 
@@ -26,6 +27,7 @@ NAMES = (
     *("COURSE_LOCAL_URL", "COURSE_REQUEST_OPTIONS", "COURSE_CONTACT"),
     *("OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "OPENAI_EMBEDDING_MODEL", "SERPAPI_API_KEY"),
 )
+_VS_CODE = {"VSCODE_PID", "VSCODE_CWD", "VSCODE_HANDLES_UNCAUGHT_ERRORS"}
 _OURS = re.compile(r"\b(COURSE|OPENAI|SERPAPI)_\w+", re.IGNORECASE)
 
 # The environment for tests and builds: a private `.env` must not change their results.
@@ -64,10 +66,12 @@ def find_upwards(name: str) -> Path | None:
     return next((folder / name for folder in folders_to_search() if (folder / name).is_file()), None)
 
 
-def load_settings() -> Settings:
-    """Read the settings afresh. The environment wins over `.env`, and is never changed."""
+def load_settings(changes: Mapping[str, str] = {}) -> Settings:
+    """Read the settings afresh. The environment wins over `.env`. `changes` win over both, to try them out."""
     env_file = find_upwards(".env")
     values, overridden = _values(env_file)
+    values = {name: value for name, value in (values | dict(changes)).items() if value}
+    overridden = tuple(name for name in overridden if name not in changes)
     backend, tools = _choice(values, "COURSE_BACKEND", BACKENDS), _choice(values, "COURSE_TOOLS", TOOL_DATA)
     if (backend, tools) == ("recorded", "live"):
         raise SettingsError(
@@ -97,18 +101,23 @@ def load_embedding_settings(*, from_provider: bool = True) -> Settings:
     return replace(settings, backend=backend, model=EMBEDDING_MODEL, base_url=_local_url(values), api_key="")
 
 
+def current_values() -> dict[str, str]:
+    """Each setting that is in force, as it was written."""
+    return _values(find_upwards(".env"))[0]
+
+
 def tools_are_live() -> bool:
     """Read apart from the rest, so that a tool works while the model's settings are unfinished."""
-    return _choice(_values(find_upwards(".env"))[0], "COURSE_TOOLS", TOOL_DATA) == "live"
+    return _choice(current_values(), "COURSE_TOOLS", TOOL_DATA) == "live"
 
 
 def serpapi_key() -> str:
-    return _key(_values(find_upwards(".env"))[0], "SERPAPI_API_KEY")
+    return _key(current_values(), "SERPAPI_API_KEY")
 
 
 def contact() -> str:
     """Where a web service can reach whoever runs the live tools."""
-    address = _values(find_upwards(".env"))[0].get("COURSE_CONTACT", "")
+    address = current_values().get("COURSE_CONTACT", "")
     if address and not re.fullmatch(r"(https?://|[!-~]+@)[!-~]+", address):
         raise SettingsError("COURSE_CONTACT must be an email address or a whole web address, in Latin letters.")
     return address
@@ -129,20 +138,27 @@ def is_loopback(url: str) -> bool:
 
 def _values(env_file: Path | None) -> tuple[dict[str, str], tuple[str, ...]]:
     saved, exported = read_env_file(env_file) if env_file else {}, _tidy(dict(os.environ))
-    values = saved | exported
-    # A key goes only to the address that stands beside it. Beside none, it is OpenAI's.
-    values.pop("OPENAI_API_KEY", None)
-    for source in (saved, exported):
+    # A key goes only to the address that stands beside it. Beside none, it is OpenAI's. If the environment has the
+    # file's own address, something copied the file into it, and the key there may be for any other.
+    may_be_copied = _provider_of(saved) == _provider_of(exported) != OPENAI_URL
+    sources = [saved] if may_be_copied else [saved, exported]
+    if (
+        env_file and _VS_CODE & os.environ.keys()
+    ):  # its kernel has a copy of the file as it once was, which must not win
+        exported = {name: value for name, value in exported.items() if name == "SERPAPI_API_KEY"} | saved
+        sources.reverse()
+    values = {name: value for name, value in (saved | exported).items() if name != "OPENAI_API_KEY"}
+    for source in sources:
         if "OPENAI_API_KEY" in source and _provider_of(source) == _provider_of(values):
             values["OPENAI_API_KEY"] = source["OPENAI_API_KEY"]
-    return values, tuple(name for name in saved if name in exported and saved[name] != values.get(name, saved[name]))
+    return values, tuple(name for name in saved if saved[name] != values.get(name, saved[name]))
 
 
-def _provider_of(values: dict[str, str]) -> str:
-    return _without_route(values.get("OPENAI_BASE_URL", OPENAI_URL))
+def _provider_of(values: Mapping[str, str]) -> str:
+    return without_route(values.get("OPENAI_BASE_URL", OPENAI_URL))
 
 
-def _without_route(url: str) -> str:
+def without_route(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
@@ -150,13 +166,18 @@ def _tidy(values: dict[str, str]) -> dict[str, str]:
     return {name.upper(): value.strip() for name, value in values.items() if _OURS.match(name) and value.strip()}
 
 
-def read_env_file(path: Path) -> dict[str, str]:
-    """The course's settings in the file, in whatever encoding it was saved."""
+def lines_of(path: Path) -> list[Binding]:
+    """A `.env` file, in whatever encoding it was saved."""
     text = charset_normalizer.from_path(path).best()
     if text is None:
         raise SettingsError(f"{path} is not a text file. Save it again as UTF-8.")
+    return list(parse_stream(io.StringIO(str(text))))
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """The course's settings in the file."""
     values = {}
-    for line in parse_stream(io.StringIO(str(text))):
+    for line in lines_of(path):
         if line.key and line.value is not None and line.key.isidentifier():
             values[line.key] = line.value
         # Another program's lines are not ours to judge. The line itself is not shown: it may hold a key.
@@ -180,7 +201,7 @@ def _choice(values: dict[str, str], name: str, allowed: tuple[str, ...]) -> str:
 
 
 def _address(values: dict[str, str], name: str, default: str) -> str:
-    url = _without_route(values.get(name, default))
+    url = without_route(values.get(name, default))
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:

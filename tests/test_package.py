@@ -19,7 +19,7 @@ REQUIRED = [Requirement(line) for line in PROJECT["dependencies"]]
 OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].values() for line in lines]
 MAY_IMPORT = {
     "protocol": {"errors"},
-    "model_server": {"errors", "files", "settings", "protocol"},
+    "model_server": {"errors", "extras", "files", "settings", "protocol"},
     "models": {"errors", "files", "settings", "protocol", "model_server"},
     "tools": {"errors", "files", "settings", "models"},
     "agents": {"errors", "timeouts"},

@@ -141,7 +141,8 @@ def test_a_key_goes_only_to_the_address_that_it_was_given_with(
         if value:
             monkeypatch.setenv(name, value)
     address = (shell_url or file_url or OPENAI_URL).rstrip("/")
-    given = [(shell_key, shell_url), (file_key, file_url)]
+    may_be_copied = shell_url == (file_url or "").rstrip("/")  # as by load_dotenv(), beside the shell's own key
+    given = [(None if may_be_copied else shell_key, shell_url), (file_key, file_url)]
     key = next((key for key, url in given if key and (url or OPENAI_URL).rstrip("/") == address), "")
     if address == OPENAI_URL and not key:
         with pytest.raises(SettingsError, match="needs OPENAI_API_KEY"):
@@ -158,3 +159,23 @@ def test_a_provider_that_got_no_key_is_explained(learner_folder, monkeypatch, st
     with pytest.raises(helpers.CourseError, match="No key was sent.*both in .env"):
         helpers.chat_model().invoke("Hello")
     assert "of-the-shell" not in str(stand_in.requests[0].headers)
+
+
+def test_in_vs_code_an_edit_wins_over_the_kernels_copy_of_the_file(learner_folder, monkeypatch):
+    for line in [*LINES, "COURSE_TIMEOUT=5", "VSCODE_PID=1"]:
+        monkeypatch.setenv(*line.split("="))
+    (learner_folder / ".env").write_text(f"COURSE_BACKEND=api\nOPENAI_BASE_URL={THEIRS}\nOPENAI_MODEL=new")
+    found = load_settings()
+    assert (found.base_url, found.model, found.api_key, found.timeout, found.overridden) == (THEIRS, "new", "", 120, ())
+    (learner_folder / ".env").write_text("COURSE_BACKEND=api\nOPENAI_MODEL=new")
+    with pytest.raises(SettingsError, match="needs OPENAI_API_KEY"):
+        load_settings()
+    (learner_folder / ".env").write_text("# COURSE_BACKEND=api")
+    assert load_settings().backend == "recorded"
+
+
+def test_the_set_up_says_when_the_environment_wins(learner_folder, monkeypatch, capsys):
+    (learner_folder / ".env").write_text(PLAIN)
+    monkeypatch.setenv("COURSE_BACKEND", "recorded")
+    helpers.show_setup()
+    assert "Your environment sets COURSE_BACKEND, and that wins over .env." in capsys.readouterr().out

@@ -90,7 +90,7 @@ def main() -> None:
     reply: Callable[[Json], Json] = partial(ask_server, options.url)
     if not options.url:
         with ProcessPoolExecutor(1) as apart:  # so that a conversion is no part of the peak of memory
-            path = apart.submit(weights.ensure_model, MODELS.get(options.model, weights.DEFAULT)).result()
+            path = apart.submit(weights.ensure_converted, MODELS.get(options.model, weights.DEFAULT)).result()
         engine = Engine(path)
         reply = partial(in_own_format, engine) if options.own_format else LocalChat(engine, path.stem).reply
     groups = TUNING if options.tuning else HELD_OUT

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -73,17 +73,28 @@ def doctor(folder: Annotated[Path | None, typer.Argument(exists=True, file_okay=
 
 
 @app.command()
+def setup(folder: Annotated[Path | None, typer.Argument(exists=True, file_okay=False)] = None) -> None:
+    """Choose what answers the notebooks in FOLDER: a model on this computer, a provider, or the recordings."""
+    from helpers.classroom.go_live import go_live
+
+    with chdir(folder or (own_copy() if own_copy().is_dir() else own_copy().parent)):
+        go_live()
+
+
+@app.command()
 def serve(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: 8765.")] = None,
     host: Annotated[str, typer.Option(help="Any other address lets other computers in, with no key.")] = "127.0.0.1",
     gguf: Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="Serve this chat model.")] = None,
+    convert: Annotated[bool, typer.Option("--convert", help="Fetch the original 5.1 GB, and convert it here.")] = False,
+    in_background: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Serve the local model with the OpenAI chat protocol. The first run downloads it, unless you give --gguf."""
     from helpers.model_server.serve import serve_forever
     from helpers.settings import LOCAL_PORT
 
     with suppress(KeyboardInterrupt):
-        serve_forever(host, port or LOCAL_PORT, gguf)
+        serve_forever(host, port or LOCAL_PORT, gguf, convert, in_background)
 
 
 @app.command()

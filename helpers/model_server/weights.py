@@ -1,18 +1,17 @@
-"""Fetch a model's weights and keep one converted copy."""
+"""Where the local models are kept, and how each is fetched."""
 
-import importlib.util
 import os
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from helpers.errors import CourseError
+from helpers import extras
+from helpers.model_server.download import explaining_faults, fetch, need_space
 from helpers.settings import EMBEDDING_MODEL, LOCAL_MODEL
 
 FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "*.safetensors"]
@@ -31,18 +30,18 @@ class Model:
 DEFAULT = Model(
     LOCAL_MODEL, "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0", "Q4_0", 5.1, 1.5
 )
-EMBEDDING = Model(
-    EMBEDDING_MODEL,
-    f"sentence-transformers/{EMBEDDING_MODEL}",
-    "8e2a56f90460eff3a6ec43651cd7b15ff4d28c1a",
-    "F32",
-    0.1,
-    0,
-)
-
-
-class DownloadError(CourseError):
-    """The weights could not be fetched."""
+# The publisher's own conversion of it: 1.45 GB.
+READY = {
+    "repository": "ibm-granite/granite-3.3-2b-instruct-GGUF",
+    "revision": "7cdf86ccd1f1bb3491c9b7017b033f2e51367397",
+    "name": "granite-3.3-2b-instruct-Q4_0.gguf",
+    "sha256": "d5da3f5bb5a6ae442f830bdde0df4fcccb7e8bd395dc9ee5d28e704db4065592",
+}
+_EMBEDDING = (f"sentence-transformers/{EMBEDDING_MODEL}", "8e2a56f90460eff3a6ec43651cd7b15ff4d28c1a")
+EMBEDDING_FILES = {
+    "onnx/model.onnx": "6fd5d72fe4589f189f8ebc006442dbb529bb7ce38f8082112682524616046452",
+    "tokenizer.json": "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+}
 
 
 def model_path(model: Model = DEFAULT) -> Path:
@@ -55,59 +54,48 @@ def name_of(path: Path) -> str:
     return re.sub(r"(?i)[-.](I?Q\d\w*|B?F\d\d)$", "", path.stem)
 
 
-def extra_is_installed() -> bool:
-    return importlib.util.find_spec("xllamacpp") is not None
+def has_model() -> bool:
+    return model_path().exists() and extras.is_installed("local")
 
 
-def ensure_model(model: Model = DEFAULT) -> Path:
-    """The converted model. Only a finished file has that name, so any break is safe to retry."""
+def has_embedding_model() -> bool:
+    return all(_embedding_path(name).exists() for name in EMBEDDING_FILES) and extras.is_installed("vectors")
+
+
+def ensure_model() -> Path:
+    return model_path() if model_path().exists() else fetch(target=model_path(), **READY)
+
+
+def ensure_converted(model: Model = DEFAULT) -> Path:
+    """Fetch the original weights, and convert them. Only a finished file has its name, so any break is safe."""
+    from huggingface_hub import list_repo_files
+
+    from helpers.model_server.convert import convert
+
     target = model_path(model)
+    downloads = target.with_suffix(".download")
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():
-            from helpers.model_server.convert import convert
-
-            downloads = target.with_suffix(".download")
-            _download(model, downloads)
+            have = sum(path.stat().st_size for path in downloads.rglob("*") if path.is_file())
+            need_space(target.parent, (model.download_gigabytes + model.converted_gigabytes) * 1e9 - have)
+            with explaining_faults(model.repository):
+                names = list_repo_files(model.repository, revision=model.revision, token=False)
+            for name in names:
+                if Path(name).name == name and any(fnmatch(name, pattern) for pattern in FILES):
+                    fetch(model.repository, model.revision, name, downloads / name)
             convert(downloads, target, model.quantisation)
             shutil.rmtree(downloads)
     return target
 
 
 def ensure_embedding_model() -> list[Path]:
-    """The model and its tokenizer. The hub's client gives a file its name only once it is whole."""
-    from huggingface_hub import hf_hub_download
-
-    folder, names = model_path().parent / EMBEDDING.name, ["onnx/model.onnx", "tokenizer.json"]
-    if not all((folder / name).exists() for name in names):
-        with _downloading(EMBEDDING):
-            for name in names:
-                hf_hub_download(EMBEDDING.repository, name, revision=EMBEDDING.revision, local_dir=folder)
-    return [folder / name for name in names]
+    """The model and its tokenizer."""
+    paths = {name: _embedding_path(name) for name in EMBEDDING_FILES}
+    return [
+        path if path.exists() else fetch(*_EMBEDDING, name, path, EMBEDDING_FILES[name]) for name, path in paths.items()
+    ]
 
 
-def _download(model: Model, folder: Path) -> None:
-    from huggingface_hub import snapshot_download
-
-    needed = model.download_gigabytes + model.converted_gigabytes
-    already_here = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-    if shutil.disk_usage(folder.parent).free + already_here < needed * 1e9:
-        raise CourseError(
-            f"The model needs {needed:.1f} GB free in {folder.parent} while it is converted, and "
-            f"{model.converted_gigabytes} GB afterwards. "
-            "Free some space, or set COURSE_MODEL_DIR to a folder on another disk."
-        )
-    with _downloading(model):
-        snapshot_download(model.repository, revision=model.revision, allow_patterns=FILES, local_dir=folder)
-
-
-@contextmanager
-def _downloading(model: Model) -> Iterator[None]:
-    print(f"Downloading {model.repository} ({model.download_gigabytes} GB). This happens once.", flush=True)
-    try:
-        yield
-    except Exception as error:  # the hub's client raises a dozen unrelated types
-        raise DownloadError(
-            f"The download from huggingface.co failed ({type(error).__name__}). "
-            "Check your connection and run the same command again."
-        ) from error
+def _embedding_path(name: str) -> Path:
+    return model_path().parent / EMBEDDING_MODEL / name

@@ -1,30 +1,44 @@
 """Choose what answers a request: a recording, the local model or a provider."""
 
 import os
-import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
-import httpx2
-
-from helpers.model_server import weights
+from helpers.errors import CourseError
+from helpers.model_server import background
 from helpers.models.calls import ModelCall
-from helpers.models.providers.connection import http_client
+from helpers.models.missing import HOW_TO_GO_LIVE
+from helpers.models.providers.listing import list_models
 from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.recordings import SHIPPED, Recording, Recordings, own_folder, save, shipped_folder
 from helpers.models.transport import Backend
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json
-from helpers.settings import LOCAL_MODEL, Settings, SettingsError, host_of
+from helpers.settings import LOCAL_MODEL, Settings, SettingsError, host_of, load_settings
 
 # Set by `agent-course record` for the kernels that it starts, and by nothing else.
 RECORD_INTO = "COURSE_RECORD_INTO"
-_loading = threading.Lock()
+
+
+def following_settings(timeout: float | None = None, *, keeps_model: bool = False) -> Backend:
+    """Reads the settings at each request, so that a client goes live with no restart."""
+    first, backend_of = load_settings(), lru_cache(maxsize=1)(backend_for)
+
+    def current() -> tuple[Settings, Backend]:
+        settings = load_settings()
+        return settings, backend_of(replace(settings, timeout=timeout or settings.timeout))
+
+    def answer(request: Json) -> ModelCall | Iterator[bytes]:
+        settings, backend = current()
+        # The name that was right when the client was made stands for whichever model is chosen now.
+        is_the_chosen_one = request.get("model") == first.model and not keeps_model
+        return backend(request | {"model": settings.model} if is_the_chosen_one else request)
+
+    current()  # a wrong setting is named at once
+    return answer
 
 
 def backend_for(settings: Settings) -> Backend:
@@ -54,14 +68,11 @@ def backend_for(settings: Settings) -> Backend:
 def _recording_backend(settings: Settings, folder: Path) -> Backend:
     if settings.tools == "live":
         raise SettingsError("Replies to live tool results can never be played back. Record with COURSE_TOOLS=sample.")
-    live, is_provider = live_backend(settings), settings.backend == "api"
-    server = host_of(settings.base_url) if is_provider else ""
+    live, server = live_backend(settings), host_of(settings.base_url) if settings.backend == "api" else ""
 
     def answer(request: Json) -> ModelCall:
-        # A provider is there to replace the shipped replies. The local model only adds to them.
-        shipped = [] if is_provider else [shipped_folder(request)]
-        # Read afresh, and in the order of playback: later recordings depend on this one's words.
-        if found := Recordings(*([] if folder in shipped else [folder]), *shipped).find(request):
+        # Read afresh: later recordings depend on this one's words.
+        if found := Recordings(folder).find(request):
             return ModelCall(request, found.reply, found.seconds, "recorded")
         whole = {name: value for name, value in request.items() if name not in ("stream", "stream_options")}
         call = live(whole)
@@ -81,46 +92,19 @@ def live_backend(settings: Settings) -> Backend:
         return server
 
     def answer(request: Json) -> ModelCall | Iterator[bytes]:
-        try:
+        background.keep_running(settings.base_url)
+        with suppress(Unreachable):
             return server(request)
-        except Unreachable:
-            if not (path := _model_to_load()):
-                raise Unreachable(
-                    f"The local model is not running at {settings.base_url}.\n"
-                    "Run `python start.py serve` in a second terminal, leave it open, and run the cell again."
-                ) from None
-        with _loading:
-            chat = _model_in_this_process(path)
-        started = time.monotonic()
-        return ModelCall(request, chat.reply(request), time.monotonic() - started, "local")
+        if not background.can_start(settings.base_url):
+            raise Unreachable(f"The local model is not running at {settings.base_url}.\nTo start it, {HOW_TO_GO_LIVE}")
+        background.start(settings.base_url)
+        return server(request)
 
     return answer
 
 
-def local_model_name(settings: Settings) -> str:
-    """The model that answers when no recording does: the server's, or else the one that a kernel would load."""
-    with (
-        suppress(httpx2.HTTPError, SettingsError, ValueError, LookupError, TypeError),
-        http_client(settings.base_url, 2) as http,
-    ):
-        return str(http.get(f"{settings.base_url}/models").json()["data"][0]["id"])
-    return LOCAL_MODEL
-
-
-def _model_to_load() -> Path | None:
-    return weights.model_path() if weights.model_path().exists() and weights.extra_is_installed() else None
-
-
-@cache
-def _model_in_this_process(path: Path) -> Any:
-    from helpers.model_server.chat import LocalChat
-    from helpers.model_server.engine import Engine
-
-    print(
-        f"No server is running, so this notebook is loading {weights.name_of(path)} itself "
-        f"({path.stat().st_size / 1e9:.1f} GB, until its kernel stops).\n"
-        "To share one copy among your notebooks, run `python start.py serve` and restart the kernel.",
-        file=sys.stderr,
-        flush=True,
-    )
-    return LocalChat(Engine(path), weights.name_of(path))
+def local_model_name(settings: Settings) -> str | None:
+    """The model that answers when no recording does: the server's, or else the one that would be started."""
+    with suppress(CourseError):
+        return next(iter(list_models(settings.base_url, seconds=2)), LOCAL_MODEL)
+    return LOCAL_MODEL if background.can_start(settings.base_url) else None

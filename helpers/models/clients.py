@@ -1,13 +1,12 @@
 """The real `openai` and LangChain clients, set up for the chosen backend."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import httpx2
 from openai import OpenAI
 
-from helpers.models.backends import backend_for, local_model_name
+from helpers.models.backends import following_settings, local_model_name
 from helpers.models.embeddings import embed, embedding_settings
 from helpers.models.recordings import Recordings, own_folder
 from helpers.models.transport import Backend, CourseTransport
@@ -28,16 +27,15 @@ def model_name() -> str:
 
 def openai_client() -> OpenAI:
     """An `openai.OpenAI` client whose replies come from the chosen backend."""
-    settings = load_settings()
-    return client_on(backend_for(settings), settings.timeout, embed)
+    return client_on(following_settings(), load_settings().timeout, embed)
 
 
 def chat_model(**options: Any) -> "ChatOpenAI":
     """A `ChatOpenAI` model whose replies come from the chosen backend. Options go to `ChatOpenAI`."""
     settings = load_settings()
-    if isinstance(options.get("timeout"), int | float):  # the backend makes the real call, so it must know
-        settings = replace(settings, timeout=options["timeout"])
-    return model_on(backend_for(settings), **{"model": settings.model, "timeout": settings.timeout, **options})
+    timeout = options.get("timeout")  # the backend makes the real call, so it must know
+    backend = following_settings(timeout if isinstance(timeout, int | float) else None, keeps_model="model" in options)
+    return model_on(backend, **{"model": settings.model, "timeout": settings.timeout, **options})
 
 
 def embedding_model() -> "OpenAIEmbeddings":
@@ -45,7 +43,7 @@ def embedding_model() -> "OpenAIEmbeddings":
     from langchain_openai import OpenAIEmbeddings
 
     settings = embedding_settings()
-    http = _http_clients(CourseTransport(backend_for(load_settings()), embed))
+    http = _http_clients(CourseTransport(following_settings(), embed))
     # With the check, it would download OpenAI's tokenizer, and send token numbers in place of texts.
     return OpenAIEmbeddings(
         **_CONNECTION, **http, model=settings.model, check_embedding_ctx_length=False, chunk_size=64
@@ -77,7 +75,14 @@ def describe_setup() -> str:
         "local": "recordings where they match, else the model on this computer",
         "api": f"live replies from {httpx2.URL(settings.base_url).host}",
     }[settings.backend]
-    return f"Backend: {settings.backend} ({source})\nModel:   {_who_answers(settings)}\nTools:   {settings.tools} data"
+    lines = [
+        f"Backend: {settings.backend} ({source})",
+        f"Model:   {_who_answers(settings)}",
+        f"Tools:   {settings.tools} data",
+    ]
+    if settings.overridden:
+        lines.append(f"Your environment sets {', '.join(settings.overridden)}, and that wins over .env.")
+    return "\n".join(lines)
 
 
 def _who_answers(settings: Settings) -> str:
@@ -85,7 +90,7 @@ def _who_answers(settings: Settings) -> str:
         return settings.model
     names = [settings.model]
     if settings.backend == "local":
-        names.append(local_model_name(settings))
+        names.append(local_model_name(settings) or "none, since no local model is running")
     models = " where it has a recording, else ".join(dict.fromkeys(names))
     folder = own_folder()
     return f"{', '.join(Recordings(folder).models())} where {folder} has a reply, else {models}" if folder else models

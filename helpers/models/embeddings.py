@@ -5,13 +5,17 @@ import json
 import os
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from helpers.files import write_whole
+from helpers.model_server import weights
 from helpers.models.backends import RECORD_INTO
-from helpers.models.missing import NoRecording
+from helpers.models.missing import HOW_TO_GO_LIVE, NoRecording
 from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.providers.redact import quote
+from helpers.models.providers.vectors import embed_on_provider
 from helpers.models.recordings import FORMAT, SHIPPED, name_for, reading
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, embedding_reply
@@ -25,15 +29,16 @@ def embedding_settings() -> Settings:
 
 def embed(request: Json) -> Json:
     settings = embedding_settings()
-    server = LiveBackend(settings)
     if settings.backend == "api":
-        return server.embed(request)
+        return embed_on_provider(settings, request)
     if request.get("model") != EMBEDDING_MODEL:  # one model's vectors mean nothing to another
         raise ModelError(
             f"The course's embeddings are those of {EMBEDDING_MODEL}. "
             "For another model, set COURSE_BACKEND=api and OPENAI_EMBEDDING_MODEL in .env."
         )
-    ask = server.embed if settings.backend == "local" else None
+    ask = None
+    if settings.backend == "local":  # the model is small enough for each notebook to load its own
+        ask = _embedder().reply if weights.has_embedding_model() else LiveBackend(settings).embed
     replies = [_recorded(text) or _asked(text, ask) for text in request["input"]]
     vectors = [reply["data"][0]["embedding"] for reply in replies]
     return embedding_reply(request, EMBEDDING_MODEL, vectors, sum(each["usage"]["total_tokens"] for each in replies))
@@ -63,9 +68,7 @@ def _asked(text: str, ask: Callable[[Json], Json] | None) -> Json:
     if reply is None:
         raise NoRecording(
             f"No embedding is recorded for this text: {quote(text, limit=60)}\n"
-            "To embed your own texts, go live in one of two ways, then run the notebook again from the top:\n"
-            "  1. On this computer: run `python start.py serve`, and set COURSE_BACKEND to local or api in .env.\n"
-            "  2. With a provider: set COURSE_BACKEND=api there, and name its OPENAI_EMBEDDING_MODEL."
+            f"Your own texts need a download of 90 MB. To get it, {HOW_TO_GO_LIVE}"
         )
     if reply.get("model") != EMBEDDING_MODEL:
         raise ModelError(f"The server at COURSE_LOCAL_URL embeds with {reply.get('model')}, and not {EMBEDDING_MODEL}.")
@@ -75,3 +78,10 @@ def _asked(text: str, ask: Callable[[Json], Json] | None) -> Json:
         stored = {"format": FORMAT, "model": EMBEDDING_MODEL, "request": request, "reply": reply}
         write_whole(folder / file_name(text), (json.dumps(stored, indent=1) + "\n").encode())
     return reply
+
+
+@cache
+def _embedder() -> Any:
+    from helpers.model_server.embedder import Embedder
+
+    return Embedder()

@@ -9,6 +9,7 @@ from helpers.models.matching import normalise
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, text_of
 
+HOW_TO_GO_LIVE = "run helpers.go_live() in a new cell, and then run this cell again."
 _NEAR = 0.75  # the share of its words that a question keeps after a small edit
 
 
@@ -23,10 +24,8 @@ def explain_missing(request: Json, recorded: list[Json]) -> NoRecording:
     nearest = max(near, key=lambda lines: _likeness(words, " ".join(lines).split()), default=None)
     return NoRecording(
         "No model reply is recorded for this request."
-        + (_difference(yours, nearest) if nearest else "\nTo ask your own questions, go live")
-        + " in one of two ways, then run the notebook again from the top:\n"
-        "  1. On this computer: run `python start.py serve`, and put COURSE_BACKEND=local in a .env file.\n"
-        "  2. With a provider: put COURSE_BACKEND=api, OPENAI_BASE_URL, OPENAI_API_KEY and OPENAI_MODEL there."
+        + (_difference(yours, nearest) if nearest else "\nTo ask your own questions, ")
+        + HOW_TO_GO_LIVE
     )
 
 
@@ -57,7 +56,7 @@ def _difference(yours: list[str], nearest: list[str]) -> str:
         " It differs from the nearest recording here:\n"
         f"  yours:    {_excerpt(mine, start)}\n"
         f"  recorded: {_excerpt(theirs, start)}\n"
-        "Undo your edit, or go live"
+        "Undo your edit. Or, to get a live reply, "
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
-from helpers.models.backends import backend_for
+from helpers.models.backends import following_settings
 from helpers.models.calls import ModelCall, report
 from helpers.models.embeddings import embed
 from helpers.protocol.http_server import Handler, ModelServer
@@ -40,8 +40,7 @@ def _server() -> ModelServer:
 
 class _Relay:
     def __init__(self) -> None:
-        settings = load_settings()
-        self.name, self._backend = settings.model, backend_for(settings)
+        self.name, self._backend = load_settings().model, following_settings()
 
     def reply(self, request: Json, on_text: Callable[[str], None] = lambda text: None) -> Json:
         """The reply is fetched whole, and an answer is then passed on a word at a time."""

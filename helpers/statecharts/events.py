@@ -37,7 +37,7 @@ def send(app: Graph, config: RunnableConfig, event: str, **update: Any) -> list[
         elif isinstance(app.builder, Builder) and now.values.get(ACTIVE):
             update = dict(checked(update, now.values, app.builder.keys, f"The event {event!r}"))
             metadata = {**held.get("metadata", {}), SAME_TURN: True}
-            app.invoke({EVENT: {"event": event, **update}}, {**held, "metadata": metadata})
+            return list(app.invoke({EVENT: {"event": event, **update}}, {**held, "metadata": metadata})[ACTIVE])
         else:
             raise MachineError(f"No state is waiting for {event!r}: the machine has not started, or has finished.")
         options = {key: value for key, value in held["configurable"].items() if key != "checkpoint_id"}

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -36,12 +36,19 @@ class Lab:
 
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory):
-    home, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
+    with serving(tmp_path_factory.mktemp("lab"), "helpers", "lab") as server:
+        yield server
+
+
+@contextmanager
+def serving(home, *module):
+    """A Jupyter front end on the folder `course`."""
+    token = secrets.token_hex()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     own = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"]
     environment = os.environ | {name: str(home / name) for name in own} | {"JUPYTER_TOKEN": token}
-    command = [sys.executable, "-m", "helpers", "lab", home / "course", "--port", str(port), "--no-browser"]
+    command = [sys.executable, "-m", *module, home / "course", "--port", str(port), "--no-browser"]
     with subprocess.Popen(command, env=environment, cwd=home, stdin=subprocess.DEVNULL) as server:
         try:
             deadline = time.monotonic() + PATIENCE

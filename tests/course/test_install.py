@@ -1,7 +1,9 @@
 """Install the course as people do, away from the checkout, and run what it gives them."""
 
+import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -77,6 +79,27 @@ def test_an_installed_course_hands_out_lessons_that_run(source, repository, prog
     run(*execute, *(lessons if source == "wheel" else lessons[:1]), cwd=copy, **locale)
     assert (copy / "travel_agent" / "travel_agent" / "page" / "index.html").is_file()
     assert "recorded reply" in run(programs / "agent-course", "doctor", cwd=copy, **locale)
+
+
+def test_a_lesson_runs_alone_in_an_empty_folder_after_the_cell_for_colab(repository, programs, tmp_path):
+    [cell] = re.findall("^%pip .*", (repository / "docs" / "editors.md").read_text("utf-8"), re.MULTILINE)
+    run("git", "archive", "--prefix=course-main/", f"--output={tmp_path / 'course.zip'}", "HEAD", cwd=repository)
+    run(programs / "python", "-m", "pip", "uninstall", "--yes", "from-llm-to-agent", cwd=tmp_path)
+    run(programs / "python", "-m", *cell[1:].split(), cwd=tmp_path, PIP_CONSTRAINT=str(repository / "requirements.txt"))
+    (alone := tmp_path / "empty").mkdir()
+    lesson = shutil.copy(repository / "notebooks" / "03_tool_loop.ipynb", alone)
+    run(programs / "jupyter-nbconvert", "--execute", "--inplace", lesson, cwd=alone)
+
+
+def test_the_set_up_command_of_the_dev_container_makes_the_python_that_it_names(repository, tmp_path):
+    run("git", "clone", repository, tmp_path / "clone", cwd=tmp_path)
+    container = json.loads((repository / ".devcontainer" / "devcontainer.json").read_bytes())
+    _, *arguments = container["postCreateCommand"].split()
+    run(sys.executable, *arguments, cwd=tmp_path / "clone")
+    python = container["customizations"]["vscode"]["settings"]["python.defaultInterpreterPath"]
+    python = python.replace("${containerWorkspaceFolder}", str(tmp_path / "clone"))
+    python = python.replace("bin/python", "Scripts/python.exe") if os.name == "nt" else python
+    assert "recorded reply" in run(python, "-m", "helpers", "doctor", cwd=tmp_path / "clone" / "my-course")
 
 
 def test_a_packed_course_installs_with_no_index_resumes_if_it_is_cut_off_and_then_installs_nothing(tmp_path):

@@ -97,7 +97,7 @@ def test_any_function_is_scored_on_its_words_and_its_tools(agent, faults):
 
 
 def test_a_missing_recording_is_not_counted_against_the_agent_and_ends_the_progress_bar():
-    with pytest.raises(helpers.CourseError, match="COURSE_BACKEND") as raised:  # which keeps the frames alive
+    with pytest.raises(helpers.CourseError, match="go_live") as raised:  # which keeps the frames alive
         evaluate(lambda question: helpers.chat_model().invoke(question), [KHIVA])
     assert raised and not [each for each in threading.enumerate() if type(each).__name__ == "_TrackThread"]
 

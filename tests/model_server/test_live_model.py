@@ -2,10 +2,12 @@
 
 import json
 import math
+import shutil
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 
 import jsonschema
 import openai
@@ -13,7 +15,9 @@ import pytest
 from langchain_core.tools import tool
 
 import helpers
-from helpers.model_server import weights
+from helpers.model_server import background, weights
+from helpers.model_server.download import DownloadError
+from helpers.models.providers.listing import list_models
 from helpers.settings import LOCAL_MODEL
 
 pytestmark = pytest.mark.live
@@ -31,7 +35,7 @@ ORDER_TOOL = {"type": "function", "function": {"name": "order", "parameters": OR
 def fetched(download, *arguments):
     try:
         return download(*arguments)
-    except weights.DownloadError as refusal:
+    except DownloadError as refusal:
         pytest.skip(f"THE LOCAL MODEL WAS NOT TESTED. {refusal}")  # .ci/run looks for these words
 
 
@@ -49,11 +53,18 @@ def serving(*options):
 
 
 @pytest.fixture(scope="module")
-def tiny_server(tmp_path_factory):
+def tiny_model(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COURSE_MODEL_DIR", str(tmp_path_factory.mktemp("model")))
-        path = fetched(weights.ensure_model, TINY)
-    with serving("--gguf", str(path)) as url, openai.OpenAI(base_url=url, api_key="none", max_retries=0) as client:
+        return fetched(weights.ensure_converted, TINY)
+
+
+@pytest.fixture(scope="module")
+def tiny_server(tiny_model):
+    with (
+        serving("--gguf", str(tiny_model)) as url,
+        openai.OpenAI(base_url=url, api_key="none", max_retries=0) as client,
+    ):
         yield client
 
 
@@ -136,7 +147,7 @@ def phone_of(guide: str) -> str:
 
 
 def test_the_courses_model_uses_one_result_in_the_next_call(monkeypatch):
-    fetched(weights.ensure_model, weights.DEFAULT)
+    fetched(weights.ensure_converted, weights.DEFAULT)
     with serving() as url, helpers.watch() as seen:
         for name, value in {"COURSE_BACKEND": "api", "OPENAI_BASE_URL": url, "OPENAI_MODEL": LOCAL_MODEL}.items():
             monkeypatch.setenv(name, value)
@@ -147,3 +158,53 @@ def test_the_courses_model_uses_one_result_in_the_next_call(monkeypatch):
     assert all(message.text for message in messages), "Each call comes with its thought."
     assert {(call.source, call.reply["model"]) for call in seen} == {("api", LOCAL_MODEL)}
     assert all(call.input_tokens and call.output_tokens for call in seen)
+
+
+def answers(url):
+    with suppress(helpers.CourseError):
+        return list_models(url, seconds=5)
+
+
+def wait_until_stopped(url):
+    deadline = time.monotonic() + 2 * background.GRACE_SECONDS
+    while answers(url):
+        assert time.monotonic() < deadline, "The server is still there."
+        time.sleep(0.2)
+
+
+def test_notebooks_share_one_server_that_ends_with_the_last_of_them_or_when_it_is_told(
+    tiny_model, tmp_path, monkeypatch
+):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        url = f"http://127.0.0.1:{probe.getsockname()[1]}/v1"
+    for name, value in {"COURSE_BACKEND": "local", "COURSE_LOCAL_URL": url, "COURSE_MODEL_DIR": str(tmp_path)}.items():
+        monkeypatch.setenv(name, value)
+    shutil.copy(tiny_model, weights.model_path())
+    code = "import helpers; helpers.chat_model(max_tokens=1).invoke('Say hello.'); print('asked', flush=True); input()"
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    notebooks = [subprocess.Popen([sys.executable, "-c", code], text=True, **pipes) for _ in range(2)]
+    try:
+        assert [each.stdout.readline() for each in notebooks] == ["asked\n"] * 2
+        notebooks[0].kill()
+        time.sleep(background.GRACE_SECONDS + 2)
+        assert answers(url)
+    finally:
+        for each in notebooks:
+            each.kill()
+    assert sum("Starting the local model" in each.communicate()[1] for each in notebooks) == 1
+    wait_until_stopped(url)
+    assert helpers.chat_model(max_tokens=1).invoke("Say hello.").text
+    background.stop()
+    wait_until_stopped(url)
+
+
+def test_vectors_cost_one_small_download_and_no_server(learner_folder, stand_in, tmp_path, monkeypatch):
+    stand_in.stop()
+    (learner_folder / ".env").write_text(f"COURSE_LOCAL_URL={stand_in.url}")
+    monkeypatch.setenv("COURSE_MODEL_DIR", str(tmp_path / "models"))
+    fetched(weights.ensure_embedding_model)
+    monkeypatch.setattr("builtins.input", lambda prompt: "4")
+    helpers.go_live()
+    dog, puppy, tax = helpers.embedding_model().embed_documents(["My dog barks", "A puppy growls", "Pay the tax"])
+    assert math.dist(dog, puppy) < math.dist(dog, tax)
+    assert sum(path.stat().st_size for path in (tmp_path / "models").rglob("*")) < 95e6

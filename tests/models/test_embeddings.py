@@ -55,7 +55,7 @@ def test_a_text_has_one_vector_in_any_batch_form_or_client():
 
 @pytest.mark.parametrize("text", [PUPPY.lower(), f"{PUPPY} ", "Хива", "../../x"])
 def test_another_text_gets_no_recorded_vector(text):
-    with pytest.raises(NoRecording, match="No embedding is recorded(.|\n)*start.py serve"):
+    with pytest.raises(NoRecording, match="No embedding is recorded(.|\n)*go_live"):
         helpers.embedding_model().embed_query(text)
 
 
@@ -90,7 +90,7 @@ def test_a_server_that_is_down_or_has_another_model_is_named(local):
     with pytest.raises(helpers.CourseError, match="embeds with other"):
         helpers.embedding_model().embed_query("A new text")
     local.stop()
-    with pytest.raises(NoRecording, match="start.py serve"):
+    with pytest.raises(NoRecording, match="go_live"):
         helpers.embedding_model().embed_query("A new text")
 
 
@@ -133,3 +133,45 @@ def test_your_own_recording_plays_back_and_a_damaged_one_is_named(learner_folder
     path.write_text("{")
     with pytest.raises(helpers.CourseError, match=f"{path.name} is damaged"):
         helpers.embedding_model().embed_query("Хива")
+
+
+@pytest.fixture
+def embedder(api_provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_EMBEDDING_MODEL", "big-embedder")
+    return api_provider
+
+
+def numbers(request):
+    """With no usage, out of order, and with no index where it is 0."""
+    data = [{"index": place or None, "embedding": [float(text), 1.0]} for place, text in enumerate(request["input"])]
+    return Reply({"data": data[::-1]})
+
+
+@pytest.mark.parametrize(("most", "status"), [(10, 400), (32, 413), (1, 422)])
+def test_a_batch_that_is_too_large_is_split_and_the_limit_is_met_only_once(embedder, most, status):
+    embedder.will_send(lambda request: refuses("Too many", status) if request["input"][most:] else numbers(request))
+    for _ in range(2):
+        embedder.requests.clear()
+        assert helpers.embedding_model().embed_documents(list(map(str, range(70)))) == [[n, 1] for n in range(70)]
+    assert max(len(request.body["input"]) for request in embedder.requests) <= most
+
+
+def test_a_refusal_of_every_batch_ends_soon(embedder):
+    embedder.will_send(refuses("No such model"))
+    with pytest.raises(openai.BadRequestError, match="No such model"):
+        helpers.embedding_model().embed_documents(["1"] * 64)
+    assert len(embedder.requests) == 7
+
+
+def test_a_wait_that_is_named_in_the_body_is_kept(embedder):
+    busy = Reply([{"error": {"code": 429, "details": [{"retryDelay": "40s"}]}}], 429)
+    embedder.will_send(*[busy] * 3, numbers)
+    assert (helpers.embedding_model().embed_query("7"), embedder.waits) == ([7, 1], [41])
+
+
+@pytest.mark.parametrize("vector", [[1.0, 2.0], ONE_TWO])
+@pytest.mark.parametrize(("wanted", "expected"), [("float", [1, 2]), ("base64", ONE_TWO)])
+def test_the_provider_is_asked_for_no_form_and_the_client_gets_its_own(embedder, vector, wanted, expected):
+    embedder.will_send(Reply({"data": [{"index": 0, "embedding": vector}]}))
+    reply = helpers.openai_client().embeddings.create(model="big-embedder", input="1", encoding_format=wanted)
+    assert reply.data[0].embedding == expected and "encoding_format" not in embedder.requests[0].body

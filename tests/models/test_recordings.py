@@ -6,11 +6,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 import helpers
-from helpers.classroom.doctor import QUESTION
+from helpers.classroom.model_trial import QUESTION
 from helpers.models.backends import RECORD_INTO
 from helpers.models.matching import key_of
 from helpers.models.missing import NoRecording
@@ -107,15 +107,14 @@ def test_an_edited_prompt_is_shown_what_differs_and_how_to_go_live():
         "  yours:    user: What is the capital of Narnia?",
         f"  recorded: user: {QUESTION[1]['content']}",
     ]
-    assert "COURSE_BACKEND=local" in lines[-2]
-    assert "COURSE_BACKEND=api" in lines[-1]
+    assert "Undo your edit" in lines[3] and "helpers.go_live()" in lines[3]
 
 
 def test_an_unrelated_recording_is_not_quoted():
     with pytest.raises(NoRecording) as caught:
         helpers.chat_model().invoke([QUESTION[0], ("user", "What is the price of gold?")])
     assert not re.search("nearest|recorded:|Undo", str(caught.value))
-    assert "COURSE_BACKEND=local" in str(caught.value)
+    assert "helpers.go_live()" in str(caught.value)
 
 
 def who_answers(messages):
@@ -226,13 +225,20 @@ def test_a_fault_and_a_scripted_reply_are_not_recorded(recorder):
     assert not recorder.folder.exists()
 
 
-def test_the_local_model_records_only_what_is_not_shipped(recorder, monkeypatch):
+def test_a_stronger_model_on_the_local_server_replaces_a_shipped_reply(recorder, monkeypatch):
     monkeypatch.setenv("COURSE_BACKEND", "local")
     monkeypatch.setenv("COURSE_LOCAL_URL", recorder.url)
-    recorder.will_send(says("New.", model=LOCAL_MODEL))
+    recorder.will_send(says("Toshkent.", model="stronger"))
     helpers.chat_model().invoke(QUESTION)
-    helpers.chat_model().invoke([*QUESTION, AIMessage("Hm."), "Something new"])
-    assert [path.name[:14] for path in recorder.folder.iterdir()] == ["something-new-"]
+    play_back(monkeypatch)
+    assert who_answers(QUESTION) == "stronger"
+
+
+def test_the_courses_own_set_gets_only_what_it_lacks(recorder, monkeypatch):
+    monkeypatch.setenv("COURSE_BACKEND", "local")
+    monkeypatch.setenv("COURSE_LOCAL_URL", recorder.url)
+    monkeypatch.setenv(RECORD_INTO, str((SHIPPED / LOCAL_MODEL).resolve()))
+    assert (who_answers(QUESTION), recorder.requests) == (LOCAL_MODEL, [])
 
 
 def test_live_tool_results_are_not_recorded(recorder, monkeypatch):

@@ -68,8 +68,15 @@ class LiveBackend:
                     is_first_try = False
 
     def embed(self, request: Json) -> Json:
+        """One batch, as the server sent it."""
         with self._explaining_faults():
-            text = self._send(request, "/embeddings").read().decode(errors="replace")
+            try:
+                response = self._send(request, "/embeddings")
+            except Fault as fault:
+                if not self._waited_out(fault):
+                    raise
+                response = self._send(request, "/embeddings")
+            text = response.read().decode(errors="replace")
             with suppress(ValueError, LookupError, TypeError):
                 reply = json.loads(text)
                 if len([item for item in reply["data"] if item["embedding"]]) == len(request["input"]):

@@ -8,10 +8,18 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, Interrupt, StateSnapshot, StateUpdate
 
-from helpers.agents.safety.guarded_graph import SAVER, BadInput, GuardedGraph, address_of, applied, resumed_inside
+from helpers.agents.safety.guarded_graph import (
+    SAVER,
+    BadInput,
+    GuardedGraph,
+    address_of,
+    applied,
+    check_can_be_saved,
+    resumed_inside,
+)
 from helpers.statecharts.chart import ACTIVE
 from helpers.statecharts.storage import migration
-from helpers.statecharts.storage.builder import Builder
+from helpers.statecharts.storage.builder import EVENT, Builder
 from helpers.statecharts.storage.updates import UPDATES, Values, Writes, accumulates, as_stored, flattened, in_one_step
 
 
@@ -62,6 +70,9 @@ class GuardedMachine(GuardedGraph):
             raise BadInput("No state has asked a question. To give an event, use helpers.send(app, config, event).")
 
     def admit(self, given: Any, config: RunnableConfig) -> Any:
+        if isinstance(given, Mapping) and EVENT in given:  # `send` has read the state, and checked the event
+            check_can_be_saved(self.checkpointer, given)
+            return given
         given, own, inside = super().admit(given, config), address_of(self, config), resumed_inside(self, config)
         if not (own or inside):
             return given

@@ -9,7 +9,6 @@ import openai
 import pytest
 
 import helpers
-from helpers.model_server import weights
 from helpers.models.providers.live import LONGEST_WAIT
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import envelope
@@ -302,7 +301,7 @@ def local_server(stand_in, monkeypatch, tmp_path):
 
 
 def test_the_local_backend_asks_its_server_only_what_is_not_recorded(local_server):
-    from helpers.classroom.doctor import QUESTION
+    from helpers.classroom.model_trial import QUESTION
 
     local_server.will_send(says("Salom"))
     with helpers.watch() as seen:
@@ -322,22 +321,10 @@ def test_the_local_server_gets_a_history_as_it_is(local_server, monkeypatch):
 
 def test_the_local_backend_says_how_to_start_its_server(local_server):
     local_server.stop()
-    assert "python start.py serve" in fault_of(lambda model: model.invoke("Nobody has recorded this."))
+    assert "helpers.go_live()" in fault_of(lambda model: model.invoke("Nobody has recorded this."))
 
 
 def test_the_set_up_names_the_model_that_the_server_runs(local_server, capsys):
     local_server.will_send(Reply({"data": [{"id": "my-own"}]}))
     helpers.show_setup()
     assert f"Model:   {LOCAL_MODEL} where it has a recording, else my-own\n" in capsys.readouterr().out
-
-
-def test_a_notebook_says_so_before_it_loads_the_model_itself(local_server, monkeypatch, capsys):
-    def load(path):
-        raise ModelError(f"Loading, after: {capsys.readouterr().err}")
-
-    local_server.stop()
-    weights.model_path().touch()
-    monkeypatch.setattr(weights, "extra_is_installed", lambda: True)
-    monkeypatch.setattr("helpers.model_server.engine.Engine", load)
-    with pytest.raises(ModelError, match=f"(?s)after: No server is running.*loading {LOCAL_MODEL}.*start.py serve"):
-        helpers.chat_model().invoke("Nobody has recorded this.")
