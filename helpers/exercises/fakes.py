@@ -23,6 +23,7 @@ from helpers.tools.weather import SAMPLE_CITIES
 
 MOST_CALLS = 20
 MOST_STEPS = 30
+MANY = 300  # items in a case that shows a limit which the task does not have
 
 
 def cities(count: int) -> list[str]:

@@ -1,6 +1,6 @@
 """Staged runs: a model's script, and what a faultless loop or agent does with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from typing import Any
 
@@ -49,6 +49,13 @@ class Scenario:
                 text = ANY_ERROR if city in self.refused | self.doubted else self.fake_tools.result(name, city)
                 messages.append(says("tool", text) | {"tool_call_id": call["id"]})
         return messages
+
+    def twice(self) -> Iterator[str]:
+        """The words for two runs. What an answer builds must keep nothing from the first."""
+        yield str(self)
+        self.fake_model.requests.clear()
+        self.fake_tools.ran.clear()
+        yield f"{self}, in a second run of the same graph"
 
     def runs(self, rounds: int) -> list[tuple[str, str]]:
         return [run for group in self.rounds[:rounds] for run in group if run[1] not in self.refused]

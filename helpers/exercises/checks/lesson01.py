@@ -6,7 +6,7 @@ from typing import Any
 
 from helpers.exercises.assertions import expect_entries, expect_result
 from helpers.exercises.exercise import Cases, Wrong, chance, exercise
-from helpers.exercises.fakes import FakeModel, cities, says, unique
+from helpers.exercises.fakes import MANY, FakeModel, cities, says, unique
 from helpers.exercises.transcripts import expect_messages
 from helpers.protocol.messages import Json
 
@@ -35,9 +35,9 @@ def knows_the_name(answer: Any) -> None:
 
 @exercise("01.2", "chat")
 def chat(answer: Any) -> Cases:
-    for start in (_history(1), [], _history(11)):
+    for start in (_history(1), [], _history(11), _history(MANY)):
         history, expected = deepcopy(start), list(start)
-        for city in cities(2) * 2:
+        for city in cities(1) if len(start) > MANY else cities(2) * 2:
             fake_model, question = FakeModel(), f"What should I see in {city}?"
             yield f"`history` holds {len(expected)} message(s), and `text` is {question!r}"
             expected += _turn(question, fake_model.last_words)
@@ -74,7 +74,7 @@ def tokens_read(answer: Any) -> Cases:
 
 @exercise("01.4", "last_turns")
 def last_turns(answer: Any) -> Cases:
-    for held, count in [(4, 2), *product((3, 2, 1, 0, 7), (1, 2, 3, 5, 0, 9))]:
+    for held, count in [(4, 2), *product((3, 2, 1, 0, 7), (1, 2, 3, 5, 0, 9)), (MANY, MANY - 1)]:
         system, *rest = original = _history(held)
         history, kept = deepcopy(original), rest[max(0, len(rest) - 2 * count) :]
         yield f"a history of {held} turn(s), and `count={count}`"

@@ -32,7 +32,7 @@ def travel_hours(answer: Any) -> Cases:
     for name, schema in answer.args.items():
         if all(option.get("type") != "number" for option in schema.get("anyOf", [schema])):
             raise Wrong(f"`{name}` may have decimals, so it needs the type `float`.")
-    if len(answer.description.split()) < 4:
+    if len(answer.description.split()) < 3:
         raise Wrong("The docstring is too short to help a model choose. Say in a sentence what the tool works out.")
     journeys = [(150, 60), (160, 60), (100, 30), (240, 80), (12.9, 2.5), (2.2, 0.5), (0, 50), (9000, 7)]
     journeys += [(chance.randrange(100, 9999) / 10, chance.randrange(301, 999, 2) / 10) for _ in range(4)]

@@ -1,9 +1,9 @@
 """Lesson 04: workflow or agent, and four risks."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from types import SimpleNamespace
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -15,6 +15,12 @@ from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import trace
 from helpers.models.calls import watch
 from helpers.protocol.messages import text_of
+
+# A request can be put in too many ways to list. So a prompt is refused only if it has no words but these.
+_ABOUT_THE_REPORT = re.compile(
+    r"[a-z]{1,2}|about|and|are|city|conditions|current|currently|data|describe|following|for|forecast|here|how"
+    r"|like|now|report|result|says|summari[sz]e|tell|temperature|the|there|this|today|weather|what"
+)
 
 
 @exercise("04.1", "design_for")
@@ -48,10 +54,8 @@ def packing_advice(answer: Any) -> Cases:
         prompt = " ".join(map(text_of, fake_model.heard))
         if report not in prompt:
             raise Wrong("The report is not in the prompt, so the model would have to invent the weather.", prompt)
-        # A prompt in another language gets the benefit of the doubt.
-        own = prompt.replace(report, "").replace(city, "").lower()
-        is_judged = re.search(r"\b(the|weather|what|report)\b", own) or not any(map(str.isalpha, own))
-        if is_judged and not re.search("pack|wear|bring|take|carry|cloth|dress|luggage|suitcase|bag", own):
+        own_words = re.findall(r"\w+", prompt.replace(report, "").replace(city, "").lower())
+        if all(map(_ABOUT_THE_REPORT.fullmatch, own_words)):
             raise Wrong("The prompt does not ask what to pack.", prompt)
         expect_result(got, fake_model.last_words)
 
@@ -99,6 +103,14 @@ def guarded_loop(answer: Any) -> Cases:
         yield from _try_rules(answer, rounds, cap, {second}, {third}, budget, used[:allowed])
 
 
+@dataclass
+class _Rules:
+    max_steps: int
+    max_tokens: int
+    allows: Callable[[Any], bool]
+    believes: Callable[[str], bool]
+
+
 def _try_rules(
     answer: Any,
     rounds: list[list[str]],
@@ -112,7 +124,7 @@ def _try_rules(
     scenario = Scenario(rounds, both_tools=True)
     scenario.refused, scenario.doubted = set(refused), set(doubted)
     impossible = [scenario.fake_tools.result(*run) for run in scenario.runs(len(rounds)) if run[1] in doubted]
-    rules = SimpleNamespace(
+    rules = _Rules(
         max_steps=cap,
         max_tokens=budget,
         allows=lambda call: not any(city in refused for city in call["args"].values()),
@@ -124,7 +136,10 @@ def _try_rules(
     if used:
         case.append(f"`max_tokens={budget}`, and the total of tokens after each reply is {', '.join(map(str, used))}.")
     yield " ".join(case)
-    got = answer(scenario.fake_model.model, dict(scenario.tools), [HumanMessage(scenario.question)], rules)
+    given = replace(rules)
+    got = answer(scenario.fake_model.model, dict(scenario.tools), [HumanMessage(scenario.question)], given)
+    if given != rules:
+        raise Wrong("Your function changed `rules`, so the next run would get other limits.")
     if any(city in refused for _, city in scenario.fake_tools.ran):
         raise Wrong("A tool ran although `rules.allows` refuses its call.")
     for messages in (request["messages"] for request in scenario.fake_model.requests):

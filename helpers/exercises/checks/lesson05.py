@@ -82,13 +82,17 @@ def refundable(answer: Any) -> None:
 
 @exercise("05.3", "charge_card")
 def charge_card(answer: Any) -> Cases:
-    for most, failures in [(3, 0), (3, 1), (3, 9), (3, 2), *product((1, 2, 5), (0, 1, 4, 5, 9))]:
+    cards = [(3, 0), (3, 1), (3, 9), (3, 2), *product((1, 2, 5), (0, 1, 4, 5, 9))]
+    for is_shared, (most, failures) in product((False, True), cards):
         # Each payment takes one outcome from the end, so the length shows how many were tried.
         outcomes = [True] * (99 - failures) + [False] * failures
         data = {"tries": 0, "max_tries": most, "pay": outcomes.pop}
-        yield f"`max_tries` is {most}, and the card fails {failures} time(s) before it works"
+        others = ". Between its tries, other machines run the same action with their own `data`" * is_shared
+        yield f"`max_tries` is {most}, and the card fails {failures} time(s) before it works{others}"
         events: list[str] = []
         while events[-1:] in ([], ["retry"]) and len(events) < most + 4:
+            if is_shared:
+                answer({"tries": 0, "max_tries": 9, "pay": lambda: False})
             events.append(returned(answer(data), str, "the name of an event"))
             if len(outcomes) != 99 - len(events):
                 raise Wrong('Each run of the action must call `data["pay"]()` exactly once.')

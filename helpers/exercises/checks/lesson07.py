@@ -12,6 +12,7 @@ from helpers.agents.fork import thread
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
 from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import cities, compiled, says, unique
+from helpers.exercises.restart import restarter
 from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import expect_messages
 from helpers.views.messages import as_message
@@ -31,19 +32,31 @@ def times_started(answer: Any) -> None:
 
 @exercise("07.2", "build_checkout")
 def build_checkout(answer: Any) -> Cases:
-    for decision in ("reject", "approve", "not now", "do not approve", "approve later", "app", "yes", "approve"):
-        charges: list[int] = []
-        app = compiled(answer(charges.append, InMemorySaver()))
-        price, config, is_approved = chance.randrange(1, 999), thread("order"), decision == "approve"
-        yield f"the price is {price}, and nobody has answered yet"
-        paused = app.invoke({"price": price}, config) or {}
+    yield from _try_orders(answer, ["reject", "approve", "not now", "do not approve", "approve later", "app", "yes"])
+    yield from _try_orders(answer, ["approve", "approve", "reject", "approve"])
+
+
+def _try_orders(answer: Any, decisions: list[str]) -> Cases:
+    """One graph serves all the orders. They wait at the same time, and some have the same price."""
+    charges: list[int] = []
+    prices = chance.sample(range(1, 999), 3)
+    app = compiled(answer(charges.append, InMemorySaver()))
+    orders = [(place + 1, decision, prices[place % 3]) for place, decision in enumerate(decisions)]
+    for number, _, price in orders:
+        yield f"order {number} has the price {price}, and nobody has answered yet"
+        paused = app.invoke({"price": price}, thread(f"order {number}")) or {}
         expect(charges, [], "The card was charged before anyone had answered.")
         if "__interrupt__" not in paused:
             raise Wrong("The graph never paused. Ask with `interrupt`.")
         if not app.checkpointer:
             raise Wrong("The graph has no checkpointer, so it cannot go on after the pause.")
-        yield f"the price is {price}, and the person answers {decision!r}"
-        result = app.invoke(Command(resume=decision), config) or {}
+    for number, decision, price in orders:
+        yield f"order {number} of the same graph has the price {price}, and the person answers {decision!r}"
+        charges.clear()
+        result, is_approved = (
+            app.invoke(Command(resume=decision), thread(f"order {number}")) or {},
+            decision == "approve",
+        )
         if is_approved:
             expect(charges, [price], "An approved order must be charged its price, exactly once.")
         else:
@@ -76,6 +89,7 @@ def whole_turns(answer: Any) -> Cases:
 def book_safely(answer: Any) -> Cases:
     sold: dict[str, tuple[Any, str]] = {}
     crashes: list[Exception] = []
+    restart = restarter(answer)
 
     def railway(city: str, key: str) -> str:
         _, ticket = sold.setdefault(repr(key), (city, unique(f"Ticket to {city}")))
@@ -99,5 +113,10 @@ def book_safely(answer: Any) -> Cases:
         city, ticket = list(sold.values())[-1]
         expect(city, orders[count - 1][0], "The railway must get the city in the call's arguments.")
         expect_result(got, ticket)
-    yield "call 1 runs once more, after the others"
-    expect_result(answer(deepcopy(calls[0]), railway), next(iter(sold.values()))[1])
+    for call, (_, ticket) in zip(calls, list(sold.values()), strict=True):
+        yield f"the call {call['id']!r} runs once more, after the others"
+        expect_result(answer(deepcopy(call), railway), ticket)
+    for call, (_, ticket) in zip(calls, list(sold.values()), strict=True):
+        yield f"the program restarts, and loses its variables. Then the call {call['id']!r} runs again"
+        restart()
+        expect(answer(deepcopy(call), railway), ticket, "After the restart, the call did not get its own ticket again.")

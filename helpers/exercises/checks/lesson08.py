@@ -114,13 +114,14 @@ def with_guard(answer: Any) -> Cases:
     for allowed, start in [(3, 0), (2, 0), (1, 0), (0, 40), (2, 25)]:
         cost = chance.randrange(10, 99)
         budget = start + allowed * cost
-        yield f"`spent` starts at {start}, three substates each spend {cost}, and the guard trips at {budget}"
-        _try_guard(answer, start, cost, allowed, lambda data, budget=budget: data["spent"] >= budget)
-    yield "three substates each spend 5, and the guard trips on another key, after the first"
-    _try_guard(answer, 0, 5, 1, lambda data: data["steps"] > 0)
+        case = f"`spent` starts at {start}, three substates each spend {cost}, and the guard trips at {budget}"
+        yield from _try_guard(answer, case, start, cost, allowed, lambda data, budget=budget: data["spent"] >= budget)
+    case = "three substates each spend 5, and the guard trips on another key, after the first"
+    yield from _try_guard(answer, case, 0, 5, 1, lambda data: data["steps"] > 0)
 
 
-def _try_guard(answer: Any, start: int, cost: int, allowed: int, trips: Callable[..., bool]) -> None:
+def _try_guard(answer: Any, case: str, start: int, cost: int, allowed: int, trips: Callable[..., bool]) -> Cases:
+    yield case
     name, ran, results, reached_end = unique("guard"), [], [], []
 
     def spend(data: _Job) -> _Job:
@@ -136,20 +137,26 @@ def _try_guard(answer: Any, start: int, cost: int, allowed: int, trips: Callable
     steps: list[Any] = [*((name, substate) for name in "abc"), ("last", lambda data: reached_end.append(True))]
     inner = StateGraph(_Job).add_sequence(steps).add_edge(START, "a").compile()
     app = compiled(StateGraph(_Job).add_node("WORKING", inner).add_edge(START, "WORKING").compile())
-    result, halts = app.invoke({"spent": start, "steps": 0}), allowed < 3
-    if any(ran):
-        raise Wrong("A substate ran although `trips(data)` was already true.")
-    if len(ran) != allowed and (halts or not reached_end):
-        raise Wrong(f"Substates ran {len(ran)} time(s). This case needs {allowed}.")
-    if halts and reached_end:
-        raise Wrong("The guard tripped, but the subgraph went on. It must be left at once, with `Command.PARENT`.")
-    if not halts and not reached_end:
-        raise Wrong("The subgraph was left, although the guard did not trip before any substate.")
-    message = "The parent has the wrong amount in `spent`."
-    if halts and isinstance(update := getattr(results[-1], "update", None), dict) and "spent" not in update:
-        message += " `Command.PARENT` carries only its own update, and `spent` is not in yours."
-    expect(result.get("spent"), start + allowed * cost, message)
-    message = "`halted_by` must hold the guard's name if it tripped, and nothing if it did not."
-    expect(result.get("halted_by") or None, name if halts else None, message)
-    if not halts:
-        expect(result.get("steps"), allowed, "The substates also count in `steps`. That part of their update was lost.")
+    for again in ("", ", in a second run of the same graph"):
+        yield case + again
+        ran.clear()
+        reached_end.clear()
+        result, halts = app.invoke({"spent": start, "steps": 0}), allowed < 3
+        if any(ran):
+            raise Wrong("A substate ran although `trips(data)` was already true.")
+        if len(ran) != allowed and (halts or not reached_end):
+            raise Wrong(f"Substates ran {len(ran)} time(s). This case needs {allowed}.")
+        if halts and reached_end:
+            raise Wrong("The guard tripped, but the subgraph went on. It must be left at once, with `Command.PARENT`.")
+        if not halts and not reached_end:
+            raise Wrong("The subgraph was left, although the guard did not trip before any substate.")
+        message = "The parent has the wrong amount in `spent`."
+        if halts and isinstance(update := getattr(results[-1], "update", None), dict) and "spent" not in update:
+            message += " `Command.PARENT` carries only its own update, and `spent` is not in yours."
+        expect(result.get("spent"), start + allowed * cost, message)
+        message = "`halted_by` must hold the guard's name if it tripped, and nothing if it did not."
+        expect(result.get("halted_by") or None, name if halts else None, message)
+        if not halts:
+            expect(
+                result.get("steps"), allowed, "The substates also count in `steps`. That part of their update was lost."
+            )

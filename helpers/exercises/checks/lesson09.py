@@ -9,7 +9,7 @@ from langgraph.types import Send
 
 from helpers.exercises.assertions import expect, expect_entries, returned
 from helpers.exercises.exercise import Cases, Wrong, exercise
-from helpers.exercises.fakes import cities, compiled, unique
+from helpers.exercises.fakes import MANY, cities, compiled, unique
 from helpers.views.graphs import draw_graph
 
 
@@ -22,12 +22,13 @@ def comes_back_to(answer: Any) -> None:
 
 
 @exercise("09.2", "build_lookups")
-def build_lookups(answer: Any) -> None:
-    for _ in range(2):  # each graph must use the nodes that it was given
-        _try_lookups(answer)
+def build_lookups(answer: Any) -> Cases:
+    for runs in (1, 2):  # each graph must use the nodes that it was given
+        yield "the second run of one graph" if runs > 1 else ""
+        _try_lookups(answer, runs)
 
 
-def _try_lookups(answer: Any) -> None:
+def _try_lookups(answer: Any, times: int) -> None:
     facts = {name: unique(name) for name in ("weather", "train", "seat")}
     seen: dict[str, list[list[str]]] = {name: [] for name in (*facts, "report")}
 
@@ -40,7 +41,9 @@ def _try_lookups(answer: Any) -> None:
 
     app = compiled(answer(*map(node, seen)))
     try:
-        app.invoke({"facts": []})
+        for _ in range(times):
+            seen.update({name: [] for name in seen})
+            app.invoke({"facts": []})
     except InvalidUpdateError as error:
         if "'facts'" not in str(error):
             raise
@@ -60,8 +63,9 @@ def _try_lookups(answer: Any) -> None:
 @exercise("09.3", "one_each")
 def one_each(answer: Any) -> Cases:
     a, b, c, *more = cities(7)
-    for listed in ([a, b, c], [a], [a, b, a], [c, c], [b, a, a, c, *more, b]):
-        yield f"`cities` is {listed}"
+    villages = [f"Village {number}" for number in range(MANY)]
+    for listed in ([a, b, c], [a], [a, b, a], [c, c], [b, a, a, c, *more, b], villages):
+        yield f"`cities` has {MANY} different names" if listed is villages else f"`cities` is {listed}"
         got = returned(answer({"cities": list(listed)}), list | tuple, "a list of `Send` objects")
         expected = [Send("look_up", {"city": city}) for city in dict.fromkeys(listed)]
         if not all(isinstance(item, Send) and item in expected for item in got):

@@ -18,7 +18,7 @@ def _conversation(chat: ChatScenario, topics: str) -> tuple[str, list[list[Any]]
     name, ends = unique("trip"), []
     for topic in topics.split():
         ends.append(chat.app.invoke({"messages": [("user", unique(f"Tell me about the {topic}"))]}, thread(name)))
-    chat.fake_model.requests.clear()
+        chat.fake_model.requests.clear()
     return name, [state["messages"] for state in ends]
 
 
@@ -39,8 +39,10 @@ def has_seen(answer: Any) -> None:
 @exercise("10.2", "end_of_turn")
 def end_of_turn(answer: Any) -> Cases:
     chat = ChatScenario()
-    for name, ends in [_conversation(chat, topics) for topics in ("weather food weather sights", "food weather")]:
-        for turn, expected in enumerate(ends, 1):
+    for topics in ("weather food weather sights", "food weather", "weather " * 21):  # the last has over 100 snapshots
+        name, ends = _conversation(chat, topics)
+        _conversation(chat, "trains")  # so that the newest snapshots belong to another thread
+        for turn, expected in list(enumerate(ends, 1))[:: 1 if len(ends) < 5 else len(ends) - 1]:
             yield f"turn {turn} of {len(ends)}"
             got = returned(answer(chat.app, name, turn), StateSnapshot, "a snapshot from `app.get_state_history`")
             if got.next:

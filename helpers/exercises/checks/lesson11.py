@@ -40,6 +40,7 @@ def guarded_choice(answer: Any) -> Cases:
             f"not {desk}",
             f"{desk} or {absent}",
             desk[:-1],
+            *(f"{desk[:2]}{sign}{desk[2:]}" for sign in ". "),
             f"{desk}?",
             f"{desk}. No, wait.",
             "",

@@ -88,11 +88,18 @@ def booking_chart(answer: Any) -> Cases:
         (900, 950, ""),
         (21, 20, "reject"),
     ]
-    for (price, limit, decision), city in zip(orders, cities(len(orders)), strict=True):
-        booked: list[str] = []
-        chart = returned(answer(booked.append), Chart, "the outermost state, made with `superstate`")
-        app = build_machine(chart, _Order, checkpointer=InMemorySaver())
-        config, case = thread("order"), f"the price is {price}, and the limit is {limit}"
+    yield from _try_orders(answer, orders, cities(len(orders)))
+    yield from _try_orders(answer, orders[:3] * 2, cities(1) * 6)
+
+
+def _try_orders(answer: Any, orders: list[tuple[int, int, str]], places: list[str]) -> Cases:
+    booked: list[str] = []
+    chart = returned(answer(booked.append), Chart, "the outermost state, made with `superstate`")
+    app = build_machine(chart, _Order, checkpointer=InMemorySaver())
+    for number, ((price, limit, decision), city) in enumerate(zip(orders, places, strict=True), 1):
+        booked.clear()
+        config = thread(f"order {number}")
+        case = f"order {number} of the same machine is for {city}. The price is {price}, and the limit is {limit}"
         yield case
         app.invoke({"city": city, "price": price, "limit": limit}, config)
         if decision:

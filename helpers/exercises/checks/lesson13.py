@@ -6,7 +6,7 @@ from typing import Any
 
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, returned
 from helpers.exercises.exercise import Cases, chance, exercise
-from helpers.exercises.fakes import cities
+from helpers.exercises.fakes import MANY, cities
 
 
 @exercise("13.1", "is_found")
@@ -24,9 +24,12 @@ def is_found(answer: Any) -> None:
 
 @exercise("13.2", "chunk_words")
 def chunk_words(answer: Any) -> Cases:
-    for (size, overlap), count in product([(3, 1), (4, 0), (5, 3), (1, 0), (4, 2)], (6, 7, 8, 3, 2, 1, 0, 14)):
-        words = chance.choices("abcdefghijklmnopqrstuvwxyz", k=count)
-        text = " ".join(words) if size == 3 else "".join(word + chance.choice([" ", "\n", "  "]) for word in words)
+    prose = ["Khiva's", "09:10", "train,", "(first-class)", "costs", "$12.50.", "-4", "°C", "Хива?", "&", "The"]
+    cuts = product([(3, 1), (4, 0), (5, 3), (1, 0), (4, 2)], (6, 7, 8, 3, 2, 1, 0, 14))
+    for (size, overlap), count in [*cuts, ((40, 9), MANY)]:
+        words = chance.choices("abcdefghijklmnopqrstuvwxyz" if size == 3 else prose, k=count)
+        gaps = [" ", "\n", "  ", "\t", "\n\n"]
+        text = " ".join(words) if size == 3 else "".join(word + chance.choice(gaps) for word in words)
         expected, end = [], 0
         while end < count:
             start = max(0, end - overlap)
@@ -34,7 +37,7 @@ def chunk_words(answer: Any) -> Cases:
             expected.append(" ".join(words[start:end]))
         every = [" ".join(words[start : start + size]) for start in range(0, count, size - overlap)]
         apart = [" ".join(words[start : start + size]) for start in range(0, count, size)]
-        yield f"`chunk_words({text!r}, {size}, {overlap})`"
+        yield f"`chunk_words({text!r}, {size}, {overlap})`" if count < MANY else f"a text of {MANY} words"
         expect_result(
             answer(text, size, overlap),
             expected,
@@ -63,6 +66,14 @@ def recall_at(answer: Any) -> Cases:
             (hits, "That is the count. Divide it by the number of questions."),
             (round(100 * hits / len(places), 6), "That is a percentage. Return a number from 0 to 1."),
         )
+    for found, share, why in [
+        (["Pets 1", "Pets 1", "Fares"], 1, "A question counts once, however often its source is found."),
+        (["Pets 12", "Pets", "Old Pets 1"], 0, "Only the whole name of the source counts."),
+        (["Fares", "Fares", "Fares", "Pets 1"], 0, "A name that comes again still takes one of the `k` places."),
+        ([], 0, "A search that finds nothing is a miss."),
+    ]:
+        yield f"`k=3`, the only question has the source 'Pets 1', and `search` returns {found}"
+        expect(answer(lambda asked, found=found: list(found), {"question": "Pets 1"}, 3), share, why)
 
 
 @exercise("13.4", "citation_holds")
@@ -70,6 +81,7 @@ def citation_holds(answer: Any) -> Cases:
     for city in cities(2):
         fee = chance.randrange(2, 99)
         sent = {"Pets 1": f"A cat costs {fee} dollars.\nBring  a carrier.", city: f"The walk in {city} starts at nine."}
+        sent["Winter"] = "Nights (in January) fall to -4 °C. Is it cold? Yes."
         true, loose = "This citation is true.", "Capital letters and white space must not count."
         cases = [
             ("Pets 1", f"A cat costs {fee} dollars.", True, true),
@@ -86,6 +98,9 @@ def citation_holds(answer: Any) -> Cases:
             (city, "starts\n at   nine", True, loose),
             (city, "at starts walk", False, "The chunk has these words, but not in this order."),
             (city, f"{sent[city]} It is free.", False, "That chunk does not hold all of this quote."),
+            ("Winter", "(in January) fall to -4", True, true),
+            ("Winter", "fall to 4 °C", False, "The quote has lost a sign that the chunk has."),
+            ("Winter", "Is it cold. Yes.", False, "The quote has another punctuation mark than the chunk."),
         ]
         for source, quote, holds, why in cases:
             yield f"the source is {source!r}, the quote is {quote!r}, and `sent` is {sent}"

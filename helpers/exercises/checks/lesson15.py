@@ -10,7 +10,7 @@ from langchain_core.tools import StructuredTool
 
 from helpers.exercises.assertions import expect, expect_result, returned
 from helpers.exercises.exercise import Cases, Wrong, chance, exercise
-from helpers.exercises.fakes import cities, unique
+from helpers.exercises.fakes import MANY, cities, unique
 
 
 @exercise("15.1", "result_text")
@@ -26,7 +26,10 @@ def result_text(answer: Any) -> Cases:
         ({"result": {"content": [second, picture, first], "isError": True}}, f"Error: {two}\n{one}"),
         ({"result": {"content": [picture, second]}}, two),
         ({"result": {"content": []}}, ""),
+        ({"error": {"code": -32603, "message": "result"}}, "Error: result"),
     ]
+    for texts in (["error"], ["result", "isError"], [f"  {one}\n", "", f"{two} "], [one, one]):
+        replies.append(({"result": {"content": [{"type": "text", "text": text} for text in texts]}}, "\n".join(texts)))
     for id, (reply, text) in enumerate(replies, 1):
         line = json.dumps({"id": id, **reply})
         yield f"the line is `{line}`"
@@ -40,11 +43,14 @@ def fare_server(answer: Any) -> Cases:
     from mcp.server.mcpserver import MCPServer  # slow to import, and the notebook has done so already
     from mcp.server.mcpserver.exceptions import ToolError
 
-    for count in (2, 3):
-        unknown, *known = cities(count + 1)
+    # Both servers exist at once, and each has a city that the other lacks.
+    one, other, *shared = cities(4)
+    servers = []
+    for unknown, known in [(one, [other, shared[0]]), (other, [*shared, one])]:
         fares = {city: place and chance.randrange(2, 99) for place, city in enumerate(known)}
         yield f"the fares are {fares}"
-        server = returned(answer(dict(fares)), MCPServer, "an `MCPServer`")
+        servers.append((returned(answer(dict(fares)), MCPServer, "an `MCPServer`"), fares, known, unknown))
+    for server, fares, known, unknown in servers:
         tools = asyncio.run(server.list_tools())
         expect([tool.name for tool in tools], ["get_fare"], "The server must list one tool, `get_fare`.")
         parameters = {name: kind.get("type") for name, kind in tools[0].input_schema["properties"].items()}
@@ -52,7 +58,7 @@ def fare_server(answer: Any) -> Cases:
         if not tools[0].description:
             raise Wrong("The tool has no docstring, so a model is not told what it does.")
         for city in [*reversed(known), unknown]:
-            yield f"the fares are {fares}, and the client asks for {city}"
+            yield f"one of two servers has the fares {fares}, and its client asks for {city}"
             try:
                 said = [block.text for block in asyncio.run(server.call_tool("get_fare", {"city": city})).content]
             except ToolError as error:
@@ -77,12 +83,15 @@ class _SlowAgent:
     def invoke(self, *arguments: Any) -> None:
         raise Wrong("`invoke` holds up all other work while it waits. Use `ainvoke`.")
 
+    async def abatch(self, states: list[dict[str, Any]], config: Any = None) -> list[dict[str, Any]]:
+        return await asyncio.gather(*map(self.ainvoke, states))
+
     async def ainvoke(self, state: dict[str, Any], config: Any = None) -> dict[str, Any]:
         question = " ".join(message.text for message in convert_to_messages(state["messages"]))
         self.asked.append(question)
         self.waiting += 1
         self.most_at_once = max(self.most_at_once, self.waiting)
-        for _ in range(100 - 10 * len(self.asked)):
+        for _ in range(max(10, 100 - 10 * len(self.asked))):
             await asyncio.sleep(0)
         self.waiting -= 1
         answer = self.answers.setdefault(question, unique("An answer"))
@@ -93,14 +102,16 @@ class _SlowAgent:
 
 @exercise("15.3", "ask_all")
 def ask_all(answer: Any) -> Cases:
-    for count in (3, 1, 5, 0):
-        agent, questions = _SlowAgent(), [f"When is the train to {city}?" for city in cities(count)]
-        yield f"there are {count} question(s)"
+    for places in (cities(3), cities(1), cities(5), [], cities(2) * 2, [f"stop {number}" for number in range(MANY)]):
+        agent, questions = _SlowAgent(), [f"When is the train to {place}?" for place in places]
+        count = len(set(questions))
+        yield f"there are {len(questions)} question(s)" + ", and each comes twice" * (count < len(questions))
         work = answer(agent, list(questions))
         if not inspect.iscoroutine(work):
             raise Wrong("Your function must be defined with `async def`.")
         got = asyncio.run(work)
-        expect(sorted(agent.asked), sorted(questions), "The agent must be asked each question once, on its own.")
+        if sorted(agent.asked) != sorted(set(questions)):  # equal questions may share one run
+            expect(sorted(agent.asked), sorted(questions), "The agent must be asked each question once, on its own.")
         if agent.most_at_once < count:
             raise Wrong(f"At most {agent.most_at_once} of the {count} questions were waiting at the same time.")
         answers = [agent.answers[question] for question in questions]
@@ -119,7 +130,9 @@ def only_approved(answer: Any) -> Cases:
         ([time, ("fare", fare[1][:7])], [0], "A description has changed since it was read."),
         ([("rate", fare[1]), ("report", rate[1]), time], [2], "A description was approved for another name."),
         ([("report", ""), fare], [1], "Only the approved tools may stay."),
+        ([time, ("fare", fare[1].upper()), ("rate", f"{rate[1]}\n")], [0], "A description must be exactly the same."),
         ([rate, time, rate], [1], twice),
+        ([rate, rate, time, rate], [2], "Three tools have one name, so none of them may stay."),
         ([fare, time, ("fare", "Get a better fare.")], [1], twice),
     ]
     for offer, kept, why in offers:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from itertools import product
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 
 from helpers.exercises.assertions import Key, expect, expect_entries, returned, when
 from helpers.exercises.exercise import Cases, Wrong, exercise
-from helpers.exercises.fakes import call_of, unique
+from helpers.exercises.fakes import FakeModel, FakeTools, call_of, unique
 
 
 @exercise("17.1", "statuses")
@@ -27,7 +27,8 @@ def statuses(answer: Any) -> None:
 @exercise("17.2", "token_event")
 def token_event(answer: Any) -> Cases:
     forged = '"}\n\ndata: {"type": "tool", "text": "Booked'
-    for text in [unique("Hello"), ' the "old" town ', "one\ntwo", forged, "a\\b\r\t", "31 °C, it's Хива", ""]:
+    controls = "".join(map(chr, range(32)))
+    for text in [unique("Hello"), ' the "old" town ', "one\ntwo", forged, "a\\b\r\t", "31 °C, it's Хива", "", controls]:
         yield f"the text is {text!r}"
         got = returned(answer(text), str, "text")
         if not (line := re.fullmatch(r"data: ([^\r\n]*)\n\n", got)):
@@ -39,10 +40,14 @@ def token_event(answer: Any) -> Cases:
         expect(event, {"type": "token", "text": text}, "The page would read another object.")
 
 
-def _handler(request: object, responses: list[Any], made: list[Any]) -> Callable[[object], Any]:
-    def handler(given: object) -> Any:
-        if given is not request:
-            raise Wrong("Give `handler` the request that you were given.")
+def _handler(request: Any, responses: list[Any], made: list[Any]) -> Callable[[Any], Any]:
+    history, tools = list(request.messages), list(request.tools)
+
+    def handler(given: Any) -> Any:
+        if not isinstance(given, type(request)):
+            raise Wrong("Give `handler` the request that you were given, or a copy from `request.override`.")
+        if any(message not in given.messages for message in history) or given.tools != tools:
+            raise Wrong("The request has lost a message or a tool. You may add to it, but keep what it had.")
         if len(made) == len(responses):
             raise Wrong(f"The model was called more than {len(responses)} time(s).")
         made.append(responses[len(made)])
@@ -53,7 +58,7 @@ def _handler(request: object, responses: list[Any], made: list[Any]) -> Callable
 
 @exercise("17.3", "ask_again")
 def ask_again(answer: Any) -> Cases:
-    from langchain.agents.middleware import ModelResponse  # slow to import, and the notebook has done so already
+    from langchain.agents.middleware import ModelRequest, ModelResponse  # slow, but the notebook has imported it
 
     call, bad_call = call_of("book_train", "Khiva"), {"name": "book_train", "args": "{", "id": "1", "error": None}
     good = {
@@ -65,9 +70,11 @@ def ask_again(answer: Any) -> Cases:
         "a cut-off reply": AIMessage("I will", tool_calls=[call], response_metadata={"finish_reason": "length"}),
         "a broken call": AIMessage("", tool_calls=[call], invalid_tool_calls=[bad_call]),
     }
+    model, tools = FakeModel().model, FakeTools().tools.values()
     runs = [(*faults, last) for count in range(3) for faults in product(broken, repeat=count) for last in good]
     for run in [*runs, *product(broken, repeat=3)]:
-        request, responses = object(), [ModelResponse([(good | broken)[name]]) for name in run]
+        request: Any = ModelRequest(model=model, messages=[HumanMessage(unique("Book a train"))], tools=list(tools))
+        responses: list[Any] = [ModelResponse([(good | broken)[name]]) for name in run]
         made: list[Any] = []
         yield f"the model gives {', then '.join(run)}"
         got = returned(answer(request, _handler(request, responses, made)), ModelResponse | AIMessage, "a response")
