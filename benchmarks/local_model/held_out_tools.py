@@ -8,112 +8,112 @@ from benchmarks.local_model.conversations import look_up
 
 
 @tool
-def booking_flight(booking_reference: str) -> str:
-    """Get the flight number on a booking."""
-    return look_up(booking_reference, {"qz4": "Flight HY603", "rw9": "Flight LO281"})
+def boat_berth(boat_name: str) -> str:
+    """Get the berth at which a boat is moored."""
+    return look_up(boat_name, {"seagull": "Berth B12", "marlin": "Berth F3", "aurora": "Berth K27"})
 
 
 @tool
-def departure_gate(flight_number: str) -> str:
-    """Get the gate from which a flight leaves."""
-    return look_up(flight_number, {"hy603": "Gate C17", "lo281": "Gate A44", "tk370": "Gate D9"})
+def berth_depth(berth: str) -> str:
+    """Get the depth of the water at a berth."""
+    return look_up(berth, {"b12": "4.5 metres", "f3": "6.8 metres", "k27": "3.2 metres", "m9": "7.1 metres"})
 
 
 @tool
-def baggage_allowance(cabin: Literal["economy", "business"]) -> str:
-    """Get the weight of luggage that one passenger may check in."""
-    return look_up(cabin, {"economy": "Economy: 21 kg", "business": "Business: 37 kg"})
+def tide_time(tide: Literal["high", "low"]) -> str:
+    """Get the time of today's next high or low tide."""
+    return look_up(tide, {"high": "High tide is at 14:25", "low": "Low tide is at 20:40"})
 
 
 @tool
-def pet_record(pet_name: str) -> str:
-    """Get the patient number of a pet at the clinic."""
-    return look_up(pet_name, {"biscuit": "Patient number 7304", "pepper": "Patient number 1958"})
+def runner_bib(surname: str) -> str:
+    """Get the bib number of a runner in the marathon."""
+    return look_up(surname, {"moreau": "Bib 2816", "tanaka": "Bib 5093", "novak": "Bib 1147"})
 
 
 @tool
-def next_vaccination(patient_number: int) -> str:
-    """Get the month in which a patient's next vaccination is due."""
-    return look_up(patient_number, {"7304": "Due in October", "1958": "Due in February", "4410": "Due in June"})
+def finishing_place(bib: int) -> str:
+    """Get the place in which the runner with this bib finished."""
+    return look_up(bib, {"2816": "Place 74", "5093": "Place 19", "1147": "Place 236", "6620": "Place 58"})
 
 
 @tool
-def soil_moisture(bed: str) -> str:
-    """Read the moisture sensor in one garden bed."""
-    levels = {"tomato": 34, "herb": 61, "rose": 48, "bean": 27}
-    return look_up(bed, {name: f"The {name} bed: {level}% moisture" for name, level in levels.items()})
+def oven_temperature(oven: str) -> str:
+    """Read the thermometer in one of the bakery's ovens."""
+    heat = {"bread": 235, "pastry": 190, "pizza": 410, "cake": 165}
+    return look_up(oven, {name: f"The {name} oven: {degrees} °C" for name, degrees in heat.items()})
 
 
 @tool
-def water_bed(bed: str, litres: int) -> str:
-    """Water one garden bed."""
-    return f"Gave {litres} litres to {bed}."
+def start_timer(oven: str, minutes: int) -> str:
+    """Start the timer of one oven."""
+    return f"The timer of {oven} will ring in {minutes} minutes."
 
 
 @tool
-def part_code(part_name: str) -> str:
-    """Get the stock code of a spare part."""
-    return look_up(part_name, {"gasket": "Stock code GK-220", "bearing": "Stock code BR-815"})
+def paint_number(colour_name: str) -> str:
+    """Get the catalogue number of a paint colour."""
+    return look_up(colour_name, {"teal": "Catalogue number PT-47", "ochre": "Catalogue number PO-83"})
 
 
 @tool
-def units_in_stock(stock_code: str) -> str:
-    """Count the units of one stock code in the warehouse."""
-    return look_up(stock_code, {"gk-220": "143 units", "br-815": "67 units", "vl-090": "508 units"})
+def tin_price(catalogue_number: str) -> str:
+    """Get the price of one tin of the paint with this catalogue number."""
+    return look_up(catalogue_number, {"pt-47": "29 euros", "po-83": "35 euros", "pw-10": "18 euros"})
 
 
 @tool
-def reorder(stock_code: str, quantity: int) -> str:
-    """Order more units of one stock code from the supplier."""
-    return look_up(stock_code, dict.fromkeys(("gk-220", "br-815", "vl-090"), f"Ordered {quantity} units."))
+def mix_tins(catalogue_number: str, tins: int) -> str:
+    """Have some tins of the paint with this catalogue number mixed."""
+    return look_up(catalogue_number, dict.fromkeys(("pt-47", "po-83", "pw-10"), f"Mixing {tins} tins."))
 
 
 @tool
-def guest_room(surname: str) -> str:
-    """Get the number of the room in which a hotel guest is staying."""
-    return look_up(surname, {"okafor": "Room 318", "lindqvist": "Room 522", "haddad": "Room 109"})
+def tenant_flat(surname: str) -> str:
+    """Get the number of the flat in which a tenant lives."""
+    return look_up(surname, {"petrov": "Flat 41", "adeyemi": "Flat 67", "silva": "Flat 25"})
 
 
 @tool
-def room_bill(room: int) -> str:
-    """Get the unpaid bill of a hotel room."""
-    return look_up(room, {"318": "Unpaid: 264 euros", "522": "Unpaid: 91 euros", "109": "Unpaid: 730 euros"})
+def meter_reading(flat: int) -> str:
+    """Read the electricity meter of a flat."""
+    return look_up(flat, {"41": "3920 kWh", "67": "5481 kWh", "25": "2706 kWh"})
 
 
 @tool
-def send_towels(room: int) -> str:
-    """Send fresh towels to a hotel room."""
-    return f"Towels are on their way to room {room}."
+def call_plumber(flat: int) -> str:
+    """Send the plumber to a flat."""
+    return f"The plumber will come to flat {flat}."
 
 
 @tool
-def film_screen(title: str) -> str:
-    """Get the screen on which the cinema shows a film tonight."""
-    return look_up(title, {"paper moon": "Screen 4", "night ferry": "Screen 7", "glass river": "Screen 2"})
+def animal_enclosure(species: str) -> str:
+    """Get the number of the enclosure in which the zoo keeps a species."""
+    return look_up(species, {"otter": "Enclosure 14", "lemur": "Enclosure 32", "tapir": "Enclosure 56"})
 
 
 @tool
-def free_seats(screen: int) -> str:
-    """Count the seats that are still free at one screen tonight."""
-    return look_up(screen, {"4": "53 seats are free.", "7": "16 seats are free.", "2": "88 seats are free."})
+def keeper_on_duty(enclosure: int) -> str:
+    """Get the name of the keeper who looks after an enclosure today."""
+    return look_up(enclosure, {"14": "Keeper: Ingrid", "32": "Keeper: Mateo", "56": "Keeper: Zarina"})
 
 
 @tool
-def exchange_rate(currency: str) -> str:
-    """Get today's price of one euro in another currency, given its three-letter code."""
-    return look_up(currency, {"sek": "1 EUR = 11.4 SEK", "jpy": "1 EUR = 163 JPY", "pln": "1 EUR = 4.3 PLN"})
+def roaming_price(country: str) -> str:
+    """Get the price of a day of mobile data in another country."""
+    return look_up(country, {"peru": "Peru: 12 dollars", "kenya": "Kenya: 9 dollars", "nepal": "Nepal: 15 dollars"})
 
 
 @tool
-def freeze_card(last_digits: str) -> str:
-    """Freeze a payment card, given its last four digits."""
-    return f"The card that ends in {last_digits} is frozen."
+def block_caller(phone_number: str) -> str:
+    """Block all calls from a phone number."""
+    return f"Calls from {phone_number} are blocked."
 
 
-AIRPORT = (departure_gate, booking_flight, baggage_allowance)
-CLINIC = (pet_record, next_vaccination)
-GARDEN = (water_bed, soil_moisture)
-WAREHOUSE = (units_in_stock, reorder, part_code)
-HOTEL = (guest_room, room_bill, send_towels)
-CINEMA = (free_seats, film_screen)
-WALLET = (exchange_rate, freeze_card)
+HARBOUR = (berth_depth, boat_berth, tide_time)
+RACE = (runner_bib, finishing_place)
+BAKERY = (start_timer, oven_temperature)
+PAINTS = (tin_price, mix_tins, paint_number)
+FLATS = (tenant_flat, meter_reading, call_plumber)
+ZOO = (keeper_on_duty, animal_enclosure)
+PHONE = (roaming_price, block_caller)

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from benchmarks.local_model.conversations import Conversation
 from benchmarks.local_model.held_out import HELD_OUT
+from benchmarks.local_model.more_tuning import MORE_TUNING
 from benchmarks.local_model.rivals import MODELS, in_own_format
 from benchmarks.local_model.tuning import TUNING
 from helpers.model_server import weights
@@ -93,7 +94,7 @@ def main() -> None:
             path = apart.submit(weights.ensure_converted, MODELS.get(options.model, weights.DEFAULT)).result()
         engine = Engine(path)
         reply = partial(in_own_format, engine) if options.own_format else LocalChat(engine, path.stem).reply
-    groups = TUNING if options.tuning else HELD_OUT
+    groups = {kind: TUNING[kind] + MORE_TUNING[kind] for kind in TUNING} if options.tuning else HELD_OUT
     tally = measure(reply, [(kind, each) for kind, group in groups.items() for each in group][:: options.every])
     for kind, marks in (tally.right | {"all": sum(tally.right.values(), [])}).items():
         print(f"Right, {kind}: {sum(marks)} of {len(marks)}")
