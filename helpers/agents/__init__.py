@@ -1,1 +1,1 @@
-"""The sturdy versions of what the lessons build by hand. Nothing here knows which backend answers."""
+"""The robust versions of what the lessons build by hand. Nothing here knows which backend answers."""

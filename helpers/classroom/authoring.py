@@ -5,6 +5,7 @@ from pathlib import Path
 
 from helpers import files
 from helpers.classroom.kernels import run_notebook, store
+from helpers.edits import EDITS, edited_runs
 from helpers.errors import CourseError
 from helpers.models.backends import RECORD_INTO
 from helpers.models.recordings import SHIPPED
@@ -12,7 +13,15 @@ from helpers.settings import ISOLATED, LOCAL_MODEL, Settings, load_settings
 
 
 def record(path: Path, into: Path | None) -> int:
-    """Run a notebook on a live model, and say how many replies were saved. With no folder, they join the course."""
+    """Run a notebook on a live model, and say how many replies were saved. With no folder, they join the course.
+
+    Then a lesson of the course is run with each of its edits too.
+    """
+    runs = (
+        edited_runs(path.stem)
+        if into is None and path.stem in EDITS and path.resolve().parent == files.NOTEBOOKS
+        else []
+    )
     if into is None:
         into, environment, below = SHIPPED / LOCAL_MODEL, ISOLATED | {"COURSE_BACKEND": "local"}, None
     else:
@@ -21,7 +30,9 @@ def record(path: Path, into: Path | None) -> int:
         environment, below = ({}, env_file.parent) if env_file else ({"COURSE_DOTENV": "off"}, None)
     into.mkdir(parents=True, exist_ok=True)
     before = set(into.glob("*.json"))
-    run_notebook(path, environment | {RECORD_INTO: str(into.resolve())}, skip_tag="unrecorded", below=below)
+    edited = [cell for _, _, cells in runs for cell in cells]
+    recording = environment | {RECORD_INTO: str(into.resolve())}
+    run_notebook(path, recording, skip_tag="unrecorded", below=below, then=edited)
     return len(set(into.glob("*.json")) - before)
 
 

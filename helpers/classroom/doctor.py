@@ -1,4 +1,4 @@
-"""Check everything that a lesson needs, and say how to mend what is wrong."""
+"""Check everything that a lesson needs, and say how to fix what is wrong."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,27 @@ def kernel_options() -> dict[str, Any]:
     }
 
 
-def run_notebook(
-    path: Path, environment: dict[str, str], skip_tag: str = "skip-execution", below: Path | None = None
-) -> NotebookNode:
-    """Run a notebook in an empty folder, made in `below` if that is given, and return it with its new outputs."""
+def read_notebook(path: Path) -> NotebookNode:
     try:
         notebook: NotebookNode = nbformat.read(path, as_version=4)
     except (ValueError, AttributeError, nbformat.ValidationError):
         raise CourseError(f"{path} is not a notebook that Jupyter can read.") from None
+    return notebook
+
+
+def run_notebook(
+    path: Path,
+    environment: dict[str, str],
+    skip_tag: str = "skip-execution",
+    below: Path | None = None,
+    then: Iterable[str] = (),
+) -> NotebookNode:
+    """Run a notebook in an empty folder, made in `below` if that is given, and return it with its new outputs.
+
+    `then` is more code, which is added to it as cells.
+    """
+    notebook = read_notebook(path)
+    notebook.cells += map(nbformat.v4.new_code_cell, then)
     client = NotebookClient(notebook, record_timing=False, store_widget_state=False, coalesce_streams=True)
     client.km = client.kernel_manager_class(**kernel_options())
     client.skip_cells_with_tag = skip_tag

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 from helpers.exercises.solutions import SOLUTIONS, cell_text, has_tag, starter_code
 
 HOW_TO = """\
-Run the set-up cell, just below, first. In each exercise, replace every `...` or mend the code. Run your cell, then \
+Run the set-up cell, just below, first. In each exercise, replace every `...` or fix the code. Run your cell, then \
 the check below it. Keep the names that you are given.
 
 Stuck? Run `helpers.hint("{lesson}.1")` in a new cell, with the number of your exercise. Run it again for a stronger \

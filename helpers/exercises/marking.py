@@ -65,7 +65,7 @@ def mark(id: str, answer: Any) -> Result:
     if mine and all(isinstance(line, ast.Pass) or _is_constant(line) for line in mine.body):
         return Result("not_attempted", f"Write the body of `{exercise.answer_name}`, and run that cell again.")
     if mine and starter and ast.dump(mine) == ast.dump(starter):
-        # For code to mend, the symptom is a fair start. The cause is the learner's to find.
+        # For code to fix, the symptom is a fair start. The cause is the learner's to find.
         symptom = () if "Ellipsis" in ast.dump(starter) else fault.sides
         message = f"`{exercise.answer_name}` is still as you were given it. Change it, and run that cell again."
         return Result("not_attempted", message, given if symptom else "", symptom)

@@ -1,10 +1,13 @@
-"""Tell a learner why a request has no recording: what differs from the nearest one, and how to go live."""
+"""Tell a learner why a request has no recording: what differs, what is recorded instead, and how to go live."""
 
 import json
 import os
 import re
 from difflib import SequenceMatcher
 
+from IPython.core.getipython import get_ipython
+
+from helpers.edits import edits_of_cell
 from helpers.models.matching import normalise
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, text_of
@@ -22,11 +25,18 @@ def explain_missing(request: Json, recorded: list[Json]) -> NoRecording:
     near = [_lines(known) for known in recorded if _likeness(asked, question_words(known)) >= _NEAR]
     words = " ".join(yours).split()
     nearest = max(near, key=lambda lines: _likeness(words, " ".join(lines).split()), default=None)
+    way_on = "Undo your edit. Or, to get a live reply, " if nearest else "To ask your own questions, "
     return NoRecording(
-        "No model reply is recorded for this request."
-        + (_difference(yours, nearest) if nearest else "\nTo ask your own questions, ")
-        + HOW_TO_GO_LIVE
+        f"No model reply is recorded for this request.{_difference(yours, nearest) if nearest else ''}\n"
+        f"{recorded_for_this_cell()}{way_on}{HOW_TO_GO_LIVE}"
     )
+
+
+def recorded_for_this_cell() -> str:
+    shell = get_ipython()
+    edits = edits_of_cell(shell.history_manager.input_hist_raw[-1]) if shell and shell.history_manager else []
+    lines = [f"  in place of {edit.change}:  {'  |  '.join(edit.values)}\n" for edit in edits]
+    return "".join(["In this cell, these edits are recorded, one at a time:\n", *lines]) if lines else ""
 
 
 def _lines(request: Json) -> list[str]:
@@ -55,8 +65,7 @@ def _difference(yours: list[str], nearest: list[str]) -> str:
     return (
         " It differs from the nearest recording here:\n"
         f"  yours:    {_excerpt(mine, start)}\n"
-        f"  recorded: {_excerpt(theirs, start)}\n"
-        "Undo your edit. Or, to get a live reply, "
+        f"  recorded: {_excerpt(theirs, start)}"
     )
 
 

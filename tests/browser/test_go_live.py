@@ -23,6 +23,7 @@ def run_cell(page, cell):
 
 def answer(page, expect, prompt, text):
     box = page.locator(".jp-Stdin").filter(has_text=prompt).locator("input")
+    expect(page.locator(".jp-Stdin input")).to_have_count(1)  # the box before it may not have gone yet
     expect(box).to_have_js_property("type", "password" if text == KEY else "text")
     box.fill(text)
     box.press("Enter")

@@ -44,7 +44,7 @@ def regressions(answer: Any) -> Cases:
     kinds = {
         "Broken": (True, False),
         "Always passes": (True, True),
-        "Mended": (False, True),
+        "Fixed": (False, True),
         "Never passed": (False, False),
         "New, and fails": (None, False),
         "New, and passes": (None, True),

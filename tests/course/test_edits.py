@@ -1,0 +1,83 @@
+"""Lessons as learners use them: with a small edit, and with cells run again in any order."""
+
+import re
+from itertools import islice
+
+import pytest
+
+from helpers.classroom.kernels import read_notebook, run_notebook
+from helpers.edits import EDITS, code_of, edited_runs, edits_of_cell
+from helpers.errors import CourseError
+from helpers.files import NOTEBOOKS
+from helpers.settings import ISOLATED
+
+each_lesson = pytest.mark.parametrize("lesson", EDITS)
+# The lesson says why each of these shows something else on a second run.
+DIFFERS_WHEN_RUN_AGAIN = ("%%writefile", "helpers.approval_buttons(", 'None, thread("crash")', '("crash")).next')
+
+
+def shown(cell):
+    return "".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in cell.outputs)
+
+
+def outputs_of(lesson, more_cells):
+    """What each cell shows in Run All, and what each further cell shows after that."""
+    cells = run_notebook(NOTEBOOKS / f"{lesson}.ipynb", ISOLATED, then=more_cells).cells
+    texts = [shown(cell) for cell in cells if cell.cell_type == "code"]
+    return texts[: -len(more_cells)], texts[-len(more_cells) :]
+
+
+def test_lessons_01_to_16_have_edits():
+    assert [int(lesson[:2]) for lesson in EDITS] == list(range(1, 17))
+
+
+@each_lesson
+def test_each_try_this_is_an_edit_in_the_list(lesson):
+    prose = "\n\n".join(cell.source for cell in read_notebook(NOTEBOOKS / f"{lesson}.ipynb").cells)
+    asked = re.findall(r"^\*\*Try this\.\*\* .*?change `(.+?)` to `(.+?)`", prose, re.MULTILINE)
+    invited = [edit for edit in EDITS[lesson] if edit.invited]
+    assert asked == [(edit.change, edit.invited) for edit in invited]
+    assert prose.count("**Try this") == len(asked) in (2, 3)
+    assert all(edit.shows for edit in invited)
+
+
+@each_lesson
+def test_an_edited_cell_is_recognised(lesson):
+    cells = code_of(lesson)
+    for edit in EDITS[lesson]:
+        assert edit in edits_of_cell(edit.made_in(cells[edit.place_in(cells)], "Nukus"))
+    assert edits_of_cell('model.invoke("A question of my own")') == []
+
+
+def test_a_missing_reply_names_the_edits_that_are_recorded_for_its_cell():
+    lesson, edit = "01_stateless_call", EDITS["01_stateless_call"][0]
+    cell = code_of(lesson)[edit.place_in(code_of(lesson))]
+    with pytest.raises(CourseError) as refused:
+        outputs_of(lesson, [edit.made_in(cell, "Peru")])
+    message = str(refused.value)
+    assert "yours:    user: What is the capital of Peru?" in message
+    assert "in place of Uzbekistan:  Tajikistan  |  Kazakhstan" in message
+    assert "helpers.go_live()" in message
+
+
+@pytest.mark.edits
+@each_lesson
+def test_each_edit_plays_back_and_shows_what_the_lesson_says(lesson):
+    runs = edited_runs(lesson)
+    unedited, rest = outputs_of(lesson, [cell for _, _, cells in runs for cell in cells])
+    rest = iter(rest)
+    for edit, value, cells in runs:
+        before, after = "\n".join(unedited[-len(cells) :]), "\n".join(islice(rest, len(cells)))
+        if edit and value == edit.invited:
+            assert [text for text in edit.shows if after.count(text) <= before.count(text)] == [], edit
+
+
+@pytest.mark.edits
+@each_lesson
+def test_each_cell_shows_the_same_when_run_twice_and_in_reverse(lesson):
+    cells = code_of(lesson)
+    order = [*sorted([*range(len(cells))] * 2), *reversed(range(len(cells))), *range(1, len(cells))]
+    first, again = outputs_of(lesson, [cells[place] for place in order])
+    for place, text in zip(order, again, strict=True):
+        if not any(part in cells[place] for part in DIFFERS_WHEN_RUN_AGAIN):
+            assert text == first[place], cells[place]
