@@ -20,7 +20,7 @@ OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].valu
 MAY_IMPORT = {
     "protocol": {"errors"},
     "model_server": {"errors", "extras", "files", "settings", "protocol"},
-    "models": {"errors", "files", "settings", "protocol", "model_server"},
+    "models": {"edits", "errors", "files", "settings", "protocol", "model_server"},
     "tools": {"errors", "files", "settings", "models"},
     "agents": {"errors", "timeouts"},
     "statecharts": {"errors", "timeouts", "agents"},

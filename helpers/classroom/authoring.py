@@ -15,13 +15,10 @@ from helpers.settings import ISOLATED, LOCAL_MODEL, Settings, load_settings
 def record(path: Path, into: Path | None) -> int:
     """Run a notebook on a live model, and say how many replies were saved. With no folder, they join the course.
 
-    Then a lesson of the course is run with each of its edits too.
+    For the course, a lesson is also run with each of its edits.
     """
-    runs = (
-        edited_runs(path.stem)
-        if into is None and path.stem in EDITS and path.resolve().parent == files.NOTEBOOKS
-        else []
-    )
+    is_a_lesson = path.stem in EDITS and path.resolve().parent == files.NOTEBOOKS
+    runs = edited_runs(path.stem) if into is None and is_a_lesson else []
     if into is None:
         into, environment, below = SHIPPED / LOCAL_MODEL, ISOLATED | {"COURSE_BACKEND": "local"}, None
     else:

@@ -45,7 +45,8 @@ def test_each_try_this_is_an_edit_in_the_list(lesson):
 def test_an_edited_cell_is_recognised(lesson):
     cells = code_of(lesson)
     for edit in EDITS[lesson]:
-        assert edit in edits_of_cell(edit.made_in(cells[edit.place_in(cells)], "Nukus"))
+        another_last_word = re.sub(r"\w+(?=\W*$)", "77", edit.change)
+        assert edit in edits_of_cell(edit.made_in(cells[edit.place_in(cells)], another_last_word))
     assert edits_of_cell('model.invoke("A question of my own")') == []
 
 
@@ -56,7 +57,7 @@ def test_a_missing_reply_names_the_edits_that_are_recorded_for_its_cell():
         outputs_of(lesson, [edit.made_in(cell, "Peru")])
     message = str(refused.value)
     assert "yours:    user: What is the capital of Peru?" in message
-    assert "in place of Uzbekistan:  Tajikistan  |  Kazakhstan" in message
+    assert "in place of Uzbekistan:  Kyrgyzstan  |  Kazakhstan" in message
     assert "helpers.go_live()" in message
 
 

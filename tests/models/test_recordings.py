@@ -101,10 +101,10 @@ def test_both_clients_get_the_same_recording_streamed_or_not():
 
 def test_an_edited_prompt_is_shown_what_differs_and_how_to_go_live():
     with pytest.raises(NoRecording) as caught:
-        helpers.chat_model().invoke([QUESTION[0], ("user", "What is the capital of Narnia?")])
+        helpers.chat_model().invoke([QUESTION[0], ("user", "What is the capital city of Uzbekistan?")])
     lines = str(caught.value).splitlines()
     assert lines[1:3] == [
-        "  yours:    user: What is the capital of Narnia?",
+        "  yours:    user: What is the capital city of Uzbekistan?",
         f"  recorded: user: {QUESTION[1]['content']}",
     ]
     assert "Undo your edit" in lines[3] and "helpers.go_live()" in lines[3]

@@ -219,10 +219,10 @@ def lesson_07():
 
 def test_a_missing_recording_ends_in_its_own_words(lesson_07):
     panel = approval_buttons(lesson_07, MAIN)
-    controls(panel)["Arguments"].value = '{"city": "Termez"}'
+    controls(panel)["Arguments"].value = '{"city": "Nukus"}'
     controls(panel)["Approve"].click()
     assert "how far it got.\nNo model reply is recorded" in panel.screen.value
-    assert "Booked: one ticket to Termez" in panel.screen.value
+    assert "Booked: one ticket to Nukus" in panel.screen.value
 
 
 @pytest.mark.parametrize(("press", "city"), [("Approve", "Khiva"), ("Reject", "Khiva"), ("Approve", "Samarkand")])
