@@ -66,3 +66,22 @@ def test_a_lesson_runs_to_its_end_whatever_route_the_model_takes(path, api_provi
     nbformat.write(notebook, tmp_path / path.name)
     assert run_notebook(tmp_path / path.name, {}).cells[-1].execution_count == len(notebook.cells)
     assert {request.body["model"] for request in api_provider.requests} == ROUTES.keys()
+
+
+# Lesson 06 opens with a loop "without its handling of errors", and runs it three times.
+@pytest.mark.parametrize(("number", "unanswered"), [(4, 0), (5, 0), (6, 3), (7, 0), (11, 0)])
+def test_a_call_with_broken_json_gets_a_result(number, unanswered, api_provider):
+    sent = set()
+
+    def reply(request):
+        if not request.get("tools") or request["messages"][-1]["role"] != "user":
+            return ROUTES["never"](request)
+        function = {"name": request["tools"][0]["function"]["name"], "arguments": "{city: Khiva}"}
+        call = {"id": uuid.uuid4().hex, "type": "function", "function": function}
+        sent.add(call["id"])
+        return Reply(completion("big-model", {"content": "", "tool_calls": [call]}, "tool_calls", 11, 3))
+
+    api_provider.will_send(reply)
+    run_notebook(course_files.lessons()[number], {})
+    answered = {each.get("tool_call_id") for request in api_provider.requests for each in request.body["messages"]}
+    assert sent and len(sent - answered) == unanswered
