@@ -1,19 +1,18 @@
-"""The course's own notebooks and lock."""
+"""The course's own notebooks, project files and lock."""
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from helpers import files
 from helpers.errors import CourseError
 
 LOCK = files.ROOT / "requirements.txt"
-_PRIVATE = re.compile(
-    r"\.env.*|.*\.env|\.?venv|\.git|\.course-.*|\.DS_Store"
-    r"|__pycache__|\..*cache|\.hypothesis|\.ipynb_checkpoints|.*\.(egg-info|pyc|partial)"
-    r"|.*\.(db|sqlite3?)(-.*)?",  # with their journals and locks
-    re.IGNORECASE,
-)
+SHIPPED_LIST = Path(__file__).parent / "handouts" / "project_files.txt"
+TEACHERS_LIST = "handout.txt"
 
 
 def notebooks_in(folder: Path) -> list[Path]:
@@ -32,19 +31,20 @@ def solutions() -> list[Path]:
     return sorted(files.NOTEBOOKS.glob("solutions/*.ipynb"))
 
 
-def private(names: list[str]) -> list[str]:
-    """Those of a folder's names that never leave this computer."""
-    return [name for name in names if name != ".env.example" and _PRIVATE.fullmatch(name)]
-
-
 def project_files() -> list[Path]:
-    """The files in the other folders beside the lessons, such as a starter project."""
-    found = []
-    for folder, below, names in os.walk(files.NOTEBOOKS):
-        is_top = Path(folder) == files.NOTEBOOKS
-        below[:] = set(below) - {*private(below), *(("exercises", "solutions") if is_top else ())}
-        found += [Path(folder, name) for name in set(names) - set(private(names)) if not is_top]
-    return sorted(found)
+    """What is handed out beside the notebooks. It is listed, because a key can be in a file of any name."""
+    shipped = [files.NOTEBOOKS / name for name in SHIPPED_LIST.read_text("utf-8").split()]
+    return sorted({*filter(Path.is_file, shipped), *_named_by_the_teacher()})
+
+
+def _named_by_the_teacher() -> Iterator[Path]:
+    listed = files.NOTEBOOKS / TEACHERS_LIST
+    lines = str(from_bytes(listed.read_bytes()).best() or "").splitlines() if listed.is_file() else []
+    for name in filter(None, map(str.strip, lines)):
+        path = Path(os.path.normpath(files.NOTEBOOKS / name.replace("\\", "/")))
+        if not (path.is_file() and path.is_relative_to(files.NOTEBOOKS)):
+            raise CourseError(f"{listed} names {name!r}, which is no file in that folder. Write one file on each line.")
+        yield path
 
 
 def choose_lessons(text: str) -> list[str]:

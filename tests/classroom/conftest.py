@@ -49,6 +49,8 @@ def project(small_course):
     """A project folder beside the lessons, as it looks after some use. Gives the files that belong to it."""
     shared = ["README.md", ".env.example", ".gitignore", "pyproject.toml", "agent/data/cities.txt"]
     private = [".env", ".env.local", ".venv/pyvenv.cfg", "agent/__pycache__/a.pyc", ".pytest_cache/a", "trips.db"]
+    private += ["credentials.json", "server.key", ".vscode/launch.json"]
+    (small_course / "handout.txt").write_text("".join(f"starter/{name}\n" for name in shared))
     for name in [*shared, *private, "threads.sqlite", "threads.sqlite-wal", "threads.sqlite-locks/a.lock"]:
         (small_course / "starter" / name).parent.mkdir(parents=True, exist_ok=True)
         (small_course / "starter" / name).write_text(name)

@@ -1,6 +1,5 @@
 """Make a folder from which the course installs with no internet, on any system."""
 
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,7 +9,9 @@ from packaging.requirements import Requirement
 
 from helpers import files
 from helpers.classroom import course_files
+from helpers.classroom.handouts.manifest import Selection
 from helpers.errors import CourseError
+from helpers.files import write_whole
 
 PYTHONS = ("3.11", "3.12", "3.13")
 # sys_platform, platform_system, platform_machine, and the wheel tags that such a computer accepts.
@@ -25,8 +26,15 @@ SYSTEMS = {
         ["manylinux2014_x86_64", *(f"manylinux_2_{n}_x86_64" for n in range(17, 29))],
     ),
 }
-_FILES = ("start.py", "pyproject.toml", "README.md", "CHANGELOG.md", "LICENSE", ".env.example", "requirements*.txt")
-_FOLDERS = ("helpers", "notebooks", "docs")
+# Besides the notebooks and the project files. Nothing else goes, since a key can be in a file of any name.
+_PACKED = {
+    ".": "start.py pyproject.toml README.md CHANGELOG.md LICENSE .env.example requirements.txt requirements-extras.txt",
+    "notebooks": f".ruff.toml {course_files.TEACHERS_LIST}",
+    "docs": "*.md statechart.png jupyterhub_config.py servers/Modelfile servers/*.jinja",
+    "helpers": "**/*.py __init__.pyi README.md lessons.toml edits.toml exercises/texts/*.toml models/recorded/*/*.json",
+    "helpers/classroom": "handouts/*.toml handouts/project_files.txt templates/* jupyter/*/*",
+    "helpers/tools/library": "*.txt *.toml",
+}
 
 
 def pack(folder: Path, system: str, python: str) -> None:
@@ -39,10 +47,8 @@ def pack(folder: Path, system: str, python: str) -> None:
     if folder.exists() and any(folder.iterdir()) and not (wheels.is_dir() and (folder / "helpers").is_dir()):
         raise CourseError(f"{folder} holds other files. Name a new folder, or one that this command made.")
     wheels.mkdir(parents=True, exist_ok=True)
-    for name in _FOLDERS:
-        shutil.copytree(files.ROOT / name, folder / name, ignore=_left_out, dirs_exist_ok=True)
-    for path in (path for pattern in _FILES for path in files.ROOT.glob(pattern)):
-        shutil.copyfile(path, folder / path.name)
+    for path in packed_files():
+        write_whole(folder / path.relative_to(files.ROOT), path.read_bytes())
 
     # The lock can differ within one Python, as between 3.11.4 and 3.11.5.
     newest, oldest = f"{python}.99", f"{python}.0"
@@ -54,10 +60,9 @@ def pack(folder: Path, system: str, python: str) -> None:
     _download(wheels, system, oldest, *builders, "editables")  # start.py installs the course itself with these
 
 
-def _left_out(folder: str, names: list[str]) -> list[str]:
-    """Only a project folder needs any of its hidden files."""
-    is_project = files.NOTEBOOKS in Path(folder).parents
-    return course_files.private(names) + [name for name in names if name.startswith(".") and not is_project]
+def packed_files() -> list[Path]:
+    found = [path for at, names in _PACKED.items() for name in names.split() for path in (files.ROOT / at).glob(name)]
+    return [*filter(Path.is_file, found), *Selection().notebooks(), *course_files.project_files()]
 
 
 def pins_for(system: str, python: str) -> list[str]:

@@ -122,7 +122,7 @@ def test_a_site_follows_the_course_and_keeps_what_is_not_its_own(
     (site / "starter" / "pyproject.toml").write_text("mine")
     for path in list(small_course.rglob("01_call.ipynb")):
         shutil.move(path, path.with_name("01_renamed.ipynb"))
-    (small_course / "starter" / ".gitignore").unlink()
+    (small_course / "handout.txt").write_text("\n".join(f"starter/{name}" for name in project - {".gitignore"}))
     (small_course / "starter" / "README.md").write_text("newer")
     command("export", site, "--lessons", "2")
     assert not list(site.rglob("01_call*")) and len(list(site.rglob("01_renamed.html"))) == 4

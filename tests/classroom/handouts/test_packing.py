@@ -1,8 +1,11 @@
 """`pack`, with pip's work left out. test_install.py does that work for real."""
 
+import subprocess
+
 import pytest
 
 from helpers import CourseError, files
+from helpers.classroom import course_files
 from helpers.classroom.handouts import packing
 
 
@@ -54,3 +57,26 @@ def test_a_pack_that_cannot_work_writes_nothing(downloads, tmp_path, folder, sys
         packing.pack(tmp_path / folder, system, python)
     assert [path.name for path in tmp_path.iterdir()] == ["README.md"]
     assert downloads == []
+
+
+def test_a_pack_holds_every_file_of_the_course_that_git_has():
+    if not (files.ROOT / ".git").exists():
+        pytest.skip("This is a download with no history.")
+    tracked = subprocess.check_output(["git", "ls-files", "-z", "helpers", "notebooks", "docs"], cwd=files.ROOT)
+    assert {files.ROOT / name for name in tracked.decode().split("\0") if name} - set(packing.packed_files()) == set()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_teachers_list_is_read_as_notepad_saves_it(small_course, encoding):
+    (small_course / "data").mkdir()
+    (small_course / "data" / "Хуҷанд cities.csv").touch()
+    (small_course / "handout.txt").write_bytes("\r\n data\\Хуҷанд cities.csv \r\n".encode(encoding))
+    assert course_files.project_files() == [small_course / "data" / "Хуҷанд cities.csv"]
+
+
+@pytest.mark.parametrize("line", ["gone.csv", "exercises", "../.env.example"])
+def test_the_teachers_list_names_only_files_beside_the_lessons(command, small_course, tmp_path, line):
+    (small_course / "handout.txt").write_text(line)
+    with pytest.raises(CourseError, match="which is no file in that folder"):
+        command("copy", tmp_path / "handout")
+    assert not (tmp_path / "handout").exists()
