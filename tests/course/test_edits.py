@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+import nbformat
 import pytest
 
 from helpers.classroom.kernels import read_notebook, run_notebook
@@ -82,3 +83,18 @@ def test_each_cell_shows_the_same_when_run_twice_and_in_reverse(lesson):
     for place, text in zip(order, again, strict=True):
         if not any(part in cells[place] for part in DIFFERS_WHEN_RUN_AGAIN):
             assert text == first[place], cells[place]
+
+
+def test_a_typo_in_lesson_15s_server_is_named(tmp_path):
+    cells = code_of("15_mcp")
+    by_hand = cells[: 1 + next(place for place, cell in enumerate(cells) if "with LOG.open" in cell)]
+    nbformat.write(nbformat.v4.new_notebook(), tmp_path / "typo.ipynb")
+    with pytest.raises(CourseError, match="(?s)Its log says.*name 'sever' is not defined"):
+        run_notebook(
+            tmp_path / "typo.ipynb", ISOLATED, then=[each.replace("server.run", "sever.run") for each in by_hand]
+        )
+
+
+def test_lesson_14_keeps_a_question_that_is_longer_than_the_room():
+    code = 'long = HumanMessage("word " * 2000)\nprint(trimmed([*chat, long]) == cleared([*chat, long]) == [long])'
+    assert outputs_of("14_memory", [code])[1] == ["True\n"]
