@@ -5,9 +5,6 @@ import os
 import re
 from difflib import SequenceMatcher
 
-from IPython.core.getipython import get_ipython
-
-from helpers.edits import edits_of_cell
 from helpers.models.matching import normalise
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, text_of
@@ -28,11 +25,16 @@ def explain_missing(request: Json, recorded: list[Json]) -> NoRecording:
     way_on = "Undo your edit. Or, to get a live reply, " if nearest else "To ask your own questions, "
     return NoRecording(
         f"No model reply is recorded for this request.{_difference(yours, nearest) if nearest else ''}\n"
-        f"{recorded_for_this_cell()}{way_on}{HOW_TO_GO_LIVE}"
+        f"{_recorded_for_this_cell()}{way_on}{HOW_TO_GO_LIVE}"
     )
 
 
-def recorded_for_this_cell() -> str:
+def _recorded_for_this_cell() -> str:
+    # Imported here: every client loads this module, and only a missing reply needs these.
+    from IPython.core.getipython import get_ipython
+
+    from helpers.edits import edits_of_cell
+
     shell = get_ipython()
     edits = edits_of_cell(shell.history_manager.input_hist_raw[-1]) if shell and shell.history_manager else []
     lines = [f"  in place of {edit.change}:  {'  |  '.join(edit.values)}\n" for edit in edits]
