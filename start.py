@@ -19,7 +19,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOCK, EXTRAS_LOCK, PROJECT = (ROOT / name for name in ("requirements.txt", "requirements-extras.txt", "pyproject.toml"))
 WHEELS = ROOT / "wheels"  # only in a folder that `agent-course pack` made
 EXTRAS_NEEDED = {"test": "test", "serve": "local", "record": "local"}
-EXTRAS_OF_MARKERS = {"live": "local", "postgres": "postgres", "browser": "browser"}
+EXTRAS_OF_MARKERS = {"live": "local", "postgres": "postgres", "browser": "browser", "oracles": "oracles"}
 ENVIRONMENT = dict(os.environ, PYTHONUTF8="1")
 
 

@@ -50,6 +50,7 @@ from helpers.views.messages import show_state as show_state
 from helpers.views.messages import show_threads as show_threads
 from helpers.views.messages import show_trace as show_trace
 from helpers.views.plots import plot_bars as plot_bars
+from helpers.views.plots import plot_intervals as plot_intervals
 from helpers.views.plots import plot_lines as plot_lines
 from helpers.views.plots import plot_points as plot_points
 from helpers.views.plots import plot_rounds as plot_rounds

@@ -59,6 +59,18 @@ def plot_bars(names: Sequence[object], panels: Mapping[Any, Sequence[float]]) ->
     return _finish(figure, f"Bar chart. {'. '.join(facts)}.")
 
 
+def plot_intervals(ranges: Mapping[Any, tuple[float, float, float]], label: str) -> View:
+    """A dot on a line for each named (rate, low end, high end), from 0 to 1. The axis shows them in per cent."""
+    figure, [axes] = _figure(1, 0.9 + 0.38 * len(ranges))
+    for row, (rate, low, high) in enumerate(ranges.values()):
+        axes.plot([100 * low, 100 * high], [row, row], color=SERIES[0], marker="|", clip_on=False)
+        axes.plot(100 * rate, row, color=SERIES[0], marker="o", clip_on=False)
+    axes.set_yticks(range(len(ranges)), [_literal(shorten(name, 40)) for name in ranges])
+    axes.set(xlabel=_literal(label), xlim=(0, 100), ylim=(len(ranges) - 0.5, -0.5))
+    facts = "; ".join(f"{name} {rate:.0%}, from {low:.0%} to {high:.0%}" for name, (rate, low, high) in ranges.items())
+    return _finish(figure, f"Intervals of {label}: {facts}.")
+
+
 def plot_points(groups: Mapping[Any, Mapping[Any, Sequence[float]]], x_label: str, y_label: str) -> View:
     """Named points on a plane, with one marker for each group."""
     figure, [axes] = _figure(1, 3.7)

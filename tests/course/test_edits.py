@@ -28,8 +28,8 @@ def outputs_of(lesson, more_cells):
     return texts[: -len(more_cells)], texts[-len(more_cells) :]
 
 
-def test_lessons_01_to_16_have_edits():
-    assert [int(lesson[:2]) for lesson in EDITS] == list(range(1, 17))
+def test_lessons_01_to_20_have_edits():
+    assert sorted(int(lesson[:2]) for lesson in EDITS) == list(range(1, 21))
 
 
 @each_lesson
