@@ -25,6 +25,10 @@ from helpers.models.relay import model_address as model_address
 from helpers.models.scripted import scripted_client as scripted_client
 from helpers.models.scripted import scripted_model as scripted_model
 from helpers.models.scripted import tool_call as tool_call
+from helpers.starter import run_service as run_service
+from helpers.starter import start_project as start_project
+from helpers.starter import starter_project as starter_project
+from helpers.starter import use_starter as use_starter
 from helpers.statecharts.chart import flat_chart as flat_chart
 from helpers.statecharts.chart import parallel as parallel
 from helpers.statecharts.chart import state as state
@@ -36,7 +40,6 @@ from helpers.statecharts.machine import build_machine as build_machine
 from helpers.statecharts.rehearsal import Rehearsal as Rehearsal
 from helpers.tools.calculator import calculator as calculator
 from helpers.tools.samples import sample_data as sample_data
-from helpers.tools.samples import starter_project as starter_project
 from helpers.tools.search import internet_search as internet_search
 from helpers.tools.search import read_page as read_page
 from helpers.tools.weather import get_weather as get_weather

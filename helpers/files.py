@@ -14,6 +14,12 @@ NOTEBOOKS = ROOT / "notebooks"
 MANIFEST = ".course-copy.json"
 
 
+def shipped_project_files() -> list[Path]:
+    """The starter's files. They are listed, because a key can be in a file of any name."""
+    paths = (NOTEBOOKS / name for name in (_PACKAGE / "project_files.txt").read_text("utf-8").split())
+    return list(filter(Path.is_file, paths))
+
+
 def write_whole(path: Path, content: bytes, *, is_secret: bool = False) -> None:
     """An interruption, or a second writer, leaves the old file or a new one, and never half of each."""
     path.parent.mkdir(parents=True, exist_ok=True)

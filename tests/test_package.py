@@ -31,6 +31,7 @@ MAY_IMPORT = {
         "files",
         "lessons",
         "settings",
+        "starter",
         "statecharts",
         "evaluation",
         "models",

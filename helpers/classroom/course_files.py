@@ -11,7 +11,6 @@ from helpers import files
 from helpers.errors import CourseError
 
 LOCK = files.ROOT / "requirements.txt"
-SHIPPED_LIST = Path(__file__).parent / "handouts" / "project_files.txt"
 TEACHERS_LIST = "handout.txt"
 
 
@@ -32,9 +31,8 @@ def solutions() -> list[Path]:
 
 
 def project_files() -> list[Path]:
-    """What is handed out beside the notebooks. It is listed, because a key can be in a file of any name."""
-    shipped = [files.NOTEBOOKS / name for name in SHIPPED_LIST.read_text("utf-8").split()]
-    return sorted({*filter(Path.is_file, shipped), *_named_by_the_teacher()})
+    """What is handed out beside the notebooks."""
+    return sorted({*files.shipped_project_files(), *_named_by_the_teacher()})
 
 
 def _named_by_the_teacher() -> Iterator[Path]:

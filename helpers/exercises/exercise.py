@@ -9,6 +9,7 @@ from helpers.exercises.texts import texts_of
 
 Test = Callable[[Any], None]
 Cases = Iterator[str]
+PROJECT_NAME = "my_project"
 
 # Each check seeds it, so that an answer always gets the same mark, and a learner can work on one case at a time.
 chance = random.Random()
@@ -30,6 +31,10 @@ class Unfinished(Wrong):
     """Nothing is known to be wrong, but a part is still `...`."""
 
 
+class NotStarted(Wrong):
+    """A project has no sign of this milestone yet."""
+
+
 @dataclass(frozen=True)
 class Exercise:
     id: str
@@ -48,6 +53,11 @@ class Exercise:
     def hints(self) -> list[str]:
         """A gentle one, and then a strong one."""
         return list(texts_of(self.lesson)["exercises"][self.id]["hints"])
+
+    @property
+    def is_milestone(self) -> bool:
+        """Its answer is the folder of a project."""
+        return self.answer_name == PROJECT_NAME
 
     @property
     def is_written(self) -> bool:

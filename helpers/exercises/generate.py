@@ -8,9 +8,10 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from helpers.exercises.solutions import SOLUTIONS, cell_text, has_tag, starter_code
 
+IN_CELLS = "In each exercise, replace every `...` or fix the code. Run your cell, then the check below it."
+IN_FILES = "For each milestone, edit the files of your project, save them, and run its check."
 HOW_TO = """\
-Run the set-up cell, just below, first. In each exercise, replace every `...` or fix the code. Run your cell, then \
-the check below it. Keep the names that you are given.
+Run the set-up cell, just below, first. {steps} Keep the names that you are given.
 
 Stuck? Run `helpers.hint("{lesson}.1")` in a new cell, with the number of your exercise. Run it again for a stronger \
 hint. `helpers.solution("{lesson}.1")` shows an answer, and `helpers.progress()` shows what you have solved.
@@ -35,9 +36,10 @@ def without_solutions(path: Path) -> str:
     title, *rest = notebook.cells
     heading = cell_text(title).replace(": solutions", ": exercises", 1)
     heading = heading.replace("[Exercises](../exercises/", "[Solutions](../solutions/")
+    steps = IN_CELLS if any(has_tag(cell, "starter") for cell in rest) else IN_FILES
     notebook.cells = [
         new_markdown_cell(heading, id=title.id),
-        new_markdown_cell(HOW_TO.format(lesson=path.name[:2]), id="how-to"),
+        new_markdown_cell(HOW_TO.format(lesson=path.name[:2], steps=steps), id="how-to"),
     ]
     for cell in rest:
         if has_tag(cell, "starter"):

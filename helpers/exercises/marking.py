@@ -12,7 +12,7 @@ from typing import Any, Literal
 from openai import BadRequestError
 from pydantic import ValidationError
 
-from helpers.exercises.exercise import Unfinished, Wrong
+from helpers.exercises.exercise import NotStarted, Unfinished, Wrong
 from helpers.exercises.registry import find
 from helpers.exercises.solutions import source_of
 from helpers.exercises.time_limit import Printed, run_limited
@@ -53,7 +53,9 @@ def mark(id: str, answer: Any) -> Result:
         return Result("unmarked", "A program cannot judge this answer. Compare it with the worked answer.")
 
     printed = Printed()
-    error = run_limited(partial(exercise.test, answer), printed)
+    error = run_limited(partial(exercise.test, answer), printed, 5 if exercise.is_milestone else 1)
+    if isinstance(error, NotStarted):
+        return Result("not_attempted", error.message)
     if error is None:
         return Result("correct", "Your answer passed every case.")
     fault = error if isinstance(error, Wrong) else _explain(error, answer)

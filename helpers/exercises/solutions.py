@@ -40,7 +40,7 @@ def source_of(id: str) -> Source:
         for cell in cells
         if has_tag(cell, "solution")
     ]
-    return Source(next(starter_code(cell) for cell in cells if has_tag(cell, "starter")), "\n\n".join(solution))
+    return Source(next((starter_code(cell) for cell in cells if has_tag(cell, "starter")), ""), "\n\n".join(solution))
 
 
 def cells_of(id: str) -> list[Cell]:

@@ -31,7 +31,7 @@ class Printed(io.StringIO):
         return len(text)
 
 
-def run_limited(work: Callable[[], None], printed: Printed) -> BaseException | None:
+def run_limited(work: Callable[[], None], printed: Printed, patience: int = 1) -> BaseException | None:
     """Run `work` with no keyboard and no live model. Returns what it raised, if anything."""
     raised: list[BaseException] = []
     finished = threading.Event()
@@ -47,7 +47,7 @@ def run_limited(work: Callable[[], None], printed: Printed) -> BaseException | N
     with redirect_stdout(printed), patch("builtins.input", _no_keyboard), patch.dict(os.environ, ISOLATED):
         threading.Thread(target=attempt, daemon=True).start()
         try:
-            if not _ends_in_time(finished):
+            if not _ends_in_time(finished, patience):
                 return Wrong("Your code did not finish, so the check stopped it. Look for a loop with no way out.")
         finally:
             _stop_threads(finished, others)
@@ -58,9 +58,9 @@ def _no_keyboard(prompt: object = "") -> str:
     raise Wrong("Your code calls `input()`, but nobody types during a check. Use the function's parameters.")
 
 
-def _ends_in_time(finished: threading.Event) -> bool:
+def _ends_in_time(finished: threading.Event, patience: int) -> bool:
     process = psutil.Process()
-    work, wait = time.process_time() + WORK_SECONDS, time.monotonic() + WAIT_SECONDS
+    work, wait = time.process_time() + patience * WORK_SECONDS, time.monotonic() + patience * WAIT_SECONDS
     memory = process.memory_info().rss + EXTRA_BYTES
     while not finished.wait(_GLANCE_SECONDS):
         if time.process_time() > work or time.monotonic() > wait or process.memory_info().rss > memory:

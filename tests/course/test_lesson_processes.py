@@ -77,9 +77,17 @@ def test_no_mcp_server_outlives_an_error_an_interruption_or_a_restart(kernel):
         expect_ended(started, code)
 
 
-def test_the_service_does_not_outlive_a_restart(kernel):
+def test_lesson_17_keeps_one_service_through_a_second_run_and_an_interruption(kernel):
     manager, client = kernel
-    run_up_to(client, "17_ship_it.ipynb", 'http.post("/threads").status_code')
-    started = programs(manager, "travel_agent")
-    manager.restart_kernel()
-    expect_ended(started, "a restart")
+    for _ in range(2):
+        run_up_to(client, "17_ship_it.ipynb", 'http.post("/threads").status_code')
+        client.execute_interactive("ports = [*globals().get('ports', []), http.base_url.port]", timeout=60)
+    client.execute("import time; print('busy', flush=True); time.sleep(60)", stop_on_error=False)
+    while "busy" not in client.get_iopub_msg(timeout=60)["content"].get("text", ""):
+        pass
+    manager.interrupt_kernel()
+    check = """import psutil
+listening = {each.laddr.port for each in psutil.Process().net_connections() if each.status == "LISTEN"}
+assert listening & {*ports} == {ports[1]}
+assert http.get("/health").is_success"""
+    assert client.execute_interactive(check, timeout=60)["content"]["status"] == "ok"

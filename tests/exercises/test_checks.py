@@ -22,7 +22,7 @@ from tests.mutation.answers import CHECKED, answer_from, solution_code
 from tests.mutation.mutants import mutants_of
 from tests.mutation.run import FAULTS, SURVIVORS, fate_of
 
-EXERCISES = all_exercises()
+EXERCISES = {id: exercise for id, exercise in all_exercises().items() if not exercise.is_milestone}
 FUNCTIONS = [id for id in CHECKED if f"def {EXERCISES[id].answer_name}(" in source_of(id).solution]
 PREDICTIONS = [
     id for id in CHECKED if re.search(r"[:,] \[?\.\.\.", source_of(id).starter) and "#" not in source_of(id).starter

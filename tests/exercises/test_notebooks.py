@@ -29,7 +29,8 @@ def each(paths):
 def test_every_lesson_has_exercises_and_each_answer_has_its_own_name():
     assert [path.name[:2] for path in course_files.exercises()] == LESSONS
     assert sum(not exercise.is_written for exercise in EXERCISES.values()) >= 40
-    assert len({exercise.answer_name for exercise in EXERCISES.values()}) == len(EXERCISES)
+    names = [exercise.answer_name for exercise in EXERCISES.values() if not exercise.is_milestone]
+    assert len(set(names)) == len(names)
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
@@ -69,7 +70,7 @@ def test_an_exercise_has_a_level_a_time_two_hints_and_a_solution(id):
     assert gentle != strong
     assert gentle in helpers.hint(id, 1).text
     assert strong in helpers.hint(id).text
-    assert EXERCISES[id].answer_name in helpers.solution(id).markdown
+    assert ("%%writefile" if EXERCISES[id].is_milestone else EXERCISES[id].answer_name) in helpers.solution(id).markdown
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

@@ -10,7 +10,7 @@ import nbformat
 from helpers.exercises.registry import all_exercises, find
 from helpers.exercises.solutions import SOLUTIONS, cell_text, cells_of, has_tag
 
-CHECKED = [id for id, exercise in all_exercises().items() if not exercise.is_written]
+CHECKED = [id for id, exercise in all_exercises().items() if not (exercise.is_written or exercise.is_milestone)]
 _cell_numbers = count()
 
 

@@ -31,8 +31,8 @@ _PACKED = {
     ".": "start.py pyproject.toml README.md CHANGELOG.md LICENSE .env.example requirements.txt requirements-extras.txt",
     "notebooks": f".ruff.toml {course_files.TEACHERS_LIST}",
     "docs": "*.md statechart.png jupyterhub_config.py servers/Modelfile servers/*.jinja",
-    "helpers": "**/*.py __init__.pyi README.md lessons.toml edits.toml exercises/texts/*.toml models/recorded/*/*.json",
-    "helpers/classroom": "handouts/*.toml handouts/project_files.txt templates/* jupyter/*/*",
+    "helpers": "**/*.py __init__.pyi README.md *.toml *.txt exercises/texts/*.toml models/recorded/*/*.json",
+    "helpers/classroom": "handouts/*.toml templates/* jupyter/*/*",
     "helpers/tools/library": "*.txt *.toml",
 }
 

@@ -16,13 +16,13 @@ def says(text, finish="stop"):
     return [*({"content": word} for word in re.findall(r"\s*\S+", text)), finish]
 
 
-def calls(name, *arguments, finish="tool_calls"):
+def calls(name, *arguments, finish="tool_calls", id=None, **more):
     """One call for each argument, which is a dictionary or raw text."""
     pieces = []
     for index, each in enumerate(arguments):
         function = {"name": name, "arguments": each if isinstance(each, str) else json.dumps(each)}
-        call = {"index": index, "id": f"call_{index}", "type": "function", "function": function}
-        pieces.append({"tool_calls": [call]})
+        call = {"index": index, "id": id or f"call_{index}", "type": "function"}
+        pieces.append({"tool_calls": [call | {"function": function} | more]})
     return [*pieces, finish]
 
 
@@ -38,7 +38,8 @@ def by_rule(messages):
 class StandIn(ThreadingHTTPServer):
     """Sends the replies in `script`, and then answers by rule.
 
-    A number in the script is an HTTP error. An event inside a reply holds it until it is set.
+    A number in the script is an HTTP error, and so is (status, body, headers). An event inside a
+    reply holds it until it is set. `refusal` may return such an error for any request.
     """
 
     request_queue_size = 256
@@ -47,6 +48,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.requests, self.delay = [], [], delay
+        self.refusal = lambda request: None
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -62,21 +64,24 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request | {"key": self.headers["Authorization"]})
         script, messages = self.server.script, request["messages"]
-        reply = script.pop(0) if script else by_rule(messages)
+        reply = self.server.refusal(request) or (script.pop(0) if script else by_rule(messages))
         asked = sum(len(message.get("tool_calls", [])) for message in messages)
         if asked != sum(message["role"] == "tool" for message in messages):
             reply = 400  # as a provider refuses a tool call with no result
         with suppress(ConnectionError):  # a test killed the service
             if isinstance(reply, int):
-                self.start(reply, "application/json")
-                self.wfile.write(b'{"error": {"message": "Some private words."}}')
+                reply = reply, {"error": {"message": "Some private words."}}, {}
+            if isinstance(reply, tuple):
+                self.start(reply[0], "application/json", reply[2])
+                self.wfile.write(json.dumps(reply[1]).encode())
             else:
                 self.start(200, "text/event-stream")
                 self.stream(reply[:-1], reply[-1])
 
-    def start(self, status, kind):
+    def start(self, status, kind, headers=()):
         self.send_response(status)
-        self.send_header("Content-Type", kind)
+        for header in {"Content-Type": kind, **dict(headers)}.items():
+            self.send_header(*header)
         self.end_headers()
 
     def stream(self, pieces, finish):

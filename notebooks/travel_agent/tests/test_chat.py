@@ -28,7 +28,7 @@ def test_a_tool_result_and_the_tokens_are_streamed_and_saved(aziza, model):
         "pause": None,
         "messages": [
             {"role": "user", "text": "How is Khiva?"},
-            {"role": "tool", "text": KHIVA},
+            {"role": "tool", "text": KHIVA, "name": "get_weather"},
             {"role": "assistant", "text": "It is windy."},
         ],
     }

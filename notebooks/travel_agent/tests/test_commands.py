@@ -1,4 +1,4 @@
-"""The two commands, and what they say about a wrong setting."""
+"""The commands, and what they say about a wrong setting."""
 
 import os
 from pathlib import Path
@@ -63,3 +63,15 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(command):
     with pytest.raises(SystemExit, match="AGENT_DATABASE.*: file is not a database"):
         command("token", "aziza")
     assert Path("notes.txt").read_text() == "My notes."
+
+
+def test_users_are_listed_and_removed(command, capsys):
+    for arguments in [["aziza"], ["lola", "--staff"], ["lola"], ["timur", "--staff"], ["gone"]]:
+        command("token", *arguments)
+    command("token", "timur", "--no-staff")
+    command("remove", "gone")
+    capsys.readouterr()
+    command("users")
+    assert capsys.readouterr().out == "aziza\nlola (staff)\ntimur\n"
+    with pytest.raises(SystemExit, match="no user called 'gone'"):
+        command("remove", "gone")

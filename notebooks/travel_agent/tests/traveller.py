@@ -27,12 +27,21 @@ class Traveller:
     def say(self, text):
         return self.run("messages", text=text)
 
-    def decide(self, decision):
-        return self.run("decisions", pause_id=self.thread()["pause"]["id"], decision=decision)
+    def decide(self, decision, **more):
+        pause = self.thread()["pause"]["id"]
+        return self.run("decisions", pause_id=pause, decision=decision, **more)
+
+    def decide_for(self, waiting, decision, **more):
+        """As staff, on one entry of the queue."""
+        body = {"pause_id": waiting["pause"]["id"], "decision": decision, **more}
+        path = f"/staff/threads/{waiting['thread_id']}/decisions"
+        return self.http.post(path, headers=self.headers, json=body)
+
+    def get(self, path):
+        return self.http.get(path, headers=self.headers).json()
 
     def thread(self):
-        return self.http.get(self.path, headers=self.headers).json()
+        return self.get(self.path)
 
     def tickets(self):
-        bookings = self.http.get("/bookings", headers=self.headers).json()["bookings"]
-        return [booking["city"] for booking in bookings]
+        return [booking["city"] for booking in self.get("/bookings")["bookings"]]

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
+from typing import Any
 
 from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI, Request
@@ -10,23 +11,29 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from travel_agent.agent import make_agent, make_model
-from travel_agent.database import open_database
+from travel_agent.database import Stopped, open_database
+from travel_agent.model import make_model
 from travel_agent.routes import router
 from travel_agent.runs import Runner
 from travel_agent.settings import Settings
+from travel_agent.telemetry import start_logging
 
 
-def make_app() -> FastAPI:
+def serve() -> FastAPI:
     settings = Settings()
+    start_logging(hiding=settings.model_key.get_secret_value())
+    return make_app(settings)
+
+
+def make_app(given: Settings | None = None, model: Any = None) -> FastAPI:
+    settings = given or Settings()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # Each open stream waits in one of FastAPI's 40 background threads, so add enough for all.
         current_default_thread_limiter().total_tokens += settings.max_runs
         with open_database(settings.database) as database:
-            agent = make_agent(make_model(settings), database.saver)
-            app.state.runner = Runner(agent, database, settings.max_runs)
+            app.state.runner = Runner(model or make_model(settings), database, settings)
             with closing(app.state.runner):
                 yield
 
@@ -45,6 +52,10 @@ def make_app() -> FastAPI:
         """One sentence, like every other refusal. FastAPI would send the whole input back."""
         fault = error.errors()[0]
         return JSONResponse({"detail": f"{fault['loc'][-1]}: {fault['msg']}"}, 422)
+
+    @app.exception_handler(Stopped)
+    def too_late(request: Request, error: Stopped) -> JSONResponse:
+        return JSONResponse({"detail": "This thread was stopped meanwhile."}, 409)
 
     app.include_router(router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))

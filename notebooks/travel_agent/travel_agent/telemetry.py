@@ -1,5 +1,6 @@
-"""An OpenTelemetry span for each model call and each tool call. It holds no message's text."""
+"""The log, and a span for each model call and each tool call. Neither holds a message's text."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -22,3 +23,17 @@ class Spans(AgentMiddleware[Any, Any]):
         name = request.tool.name if request.tool else "unknown"
         with tracer.start_as_current_span(f"execute_tool {name}"):
             return handler(request)
+
+
+def start_logging(hiding: str) -> None:
+    class Formatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            line = super().format(record)  # a provider's error may quote the key
+            return line.replace(hiding, "[the key]") if len(hiding) >= 10 else line
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(Formatter("%(asctime)s %(levelname)s %(message)s"))
+    for name in ["travel_agent", "uvicorn", "uvicorn.access"]:
+        logger = logging.getLogger(name)
+        logger.handlers, logger.propagate = [handler], False
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""The course in other languages. English is the one source, and each language is one gettext catalogue."""
