@@ -1,6 +1,6 @@
 """Install the course into .venv if needed, then run it.
 
-python start.py          open the lessons in JupyterLab; --port 8901 chooses the port
+python start.py          open the lessons in JupyterLab; add --port 8901, or --language uz or tg
 python start.py test     run all tests; any further arguments go to pytest
 python start.py --help   list the other commands
 """
@@ -19,7 +19,13 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOCK, EXTRAS_LOCK, PROJECT = (ROOT / name for name in ("requirements.txt", "requirements-extras.txt", "pyproject.toml"))
 WHEELS = ROOT / "wheels"  # only in a folder that `agent-course pack` made
 EXTRAS_NEEDED = {"test": "test", "serve": "local", "record": "local"}
-EXTRAS_OF_MARKERS = {"live": "local", "postgres": "postgres", "browser": "browser", "oracles": "oracles"}
+EXTRAS_OF_MARKERS = {
+    "live": ["local"],
+    "postgres": ["postgres"],
+    "browser": ["browser"],
+    "oracles": ["oracles"],
+    "teacher": ["browser", "site"],
+}
 ENVIRONMENT = dict(os.environ, PYTHONUTF8="1")
 
 
@@ -105,7 +111,7 @@ def main(arguments: "list[str]") -> int:
     if not is_done("course"):
         install_course()
     markers = arguments[1:] if command == "test" else []
-    for extra in [EXTRAS_NEEDED.get(command), *map(EXTRAS_OF_MARKERS.get, markers)]:
+    for extra in [EXTRAS_NEEDED.get(command), *(each for name in markers for each in EXTRAS_OF_MARKERS.get(name, []))]:
         if extra and not is_done(extra):
             install_extra(extra)
     return run_tests(arguments[1:]) if command == "test" else run("helpers", command, *arguments[1:])

@@ -49,11 +49,11 @@ def answer_to(id: str, solutions: Path) -> str:
     return str(code[next(place for place, source in enumerate(code) if f'check("{id}"' in source) - 1])
 
 
-def measure(lesson: str, size: int) -> str:
+def measure(lesson: str, size: int, mode: str) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         expected = make_class(folder / "all.zip", lesson, size)
-        command = [sys.executable, "-m", "helpers", "grade", folder / "all.zip", "--out", folder / "marks"]
+        command = [sys.executable, "-m", "helpers", "grade", folder / "all.zip", "--out", folder / "marks", f"--{mode}"]
         started, spent, marker_peak, total_peak = time.monotonic(), children_seconds(), 0, 0
         marker = psutil.Popen(command, stdout=subprocess.DEVNULL)
         while marker.poll() is None:
@@ -65,7 +65,7 @@ def measure(lesson: str, size: int) -> str:
         with (folder / "marks" / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
             right = sum(row["score"] == str(expected[row["student"]]) for row in csv.DictReader(table))
     figures = [
-        size,
+        f"{size}, {mode}",
         right,
         f"{wall:.0f}",
         f"{work:.0f}",
@@ -91,7 +91,8 @@ def main() -> None:
     print("| Hand-ins | Marked as expected | Wall (s) | CPU (s) | CPU each (s) | Marker (MB) | With kernels (MB) |")
     print("|---" * 7 + "|", flush=True)
     for size in arguments.sizes:
-        print(measure(arguments.lesson, size), flush=True)
+        for mode in ("unconfined", "confined"):
+            print(measure(arguments.lesson, size, mode), flush=True)
 
 
 if __name__ == "__main__":

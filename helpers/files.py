@@ -1,10 +1,13 @@
 """Where the course's own files are, and how it writes a learner's."""
 
 import getpass
+import json
 import os
 import subprocess
 import uuid
 from pathlib import Path
+
+from helpers.errors import CourseError
 
 _PACKAGE = Path(__file__).resolve().parent
 IS_CHECKOUT = not (_PACKAGE / "bundled").is_dir()  # an installed package holds its own copy of the notebooks
@@ -18,6 +21,15 @@ def shipped_project_files() -> list[Path]:
     """The starter's files. They are listed, because a key can be in a file of any name."""
     paths = (NOTEBOOKS / name for name in (_PACKAGE / "project_files.txt").read_text("utf-8").split())
     return list(filter(Path.is_file, paths))
+
+
+def read_text(path: Path, advice: str = "Save it as UTF-8.") -> str:
+    """Text in any form of Unicode. An old code page is refused, since its letters could only be guessed."""
+    content = path.read_bytes()
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeError:
+        raise CourseError(f"{path} is not Unicode text. {advice}") from None
 
 
 def write_whole(path: Path, content: bytes, *, is_secret: bool = False) -> None:

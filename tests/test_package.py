@@ -20,13 +20,15 @@ OPTIONAL = [Requirement(line) for lines in PROJECT["optional-dependencies"].valu
 MAY_IMPORT = {
     "protocol": {"errors"},
     "model_server": {"errors", "extras", "files", "settings", "protocol"},
-    "models": {"edits", "errors", "files", "settings", "protocol", "model_server"},
+    "editions": {"errors", "files", "settings"},
+    "models": {"editions", "edits", "errors", "files", "settings", "protocol", "model_server"},
     "tools": {"errors", "files", "settings", "models"},
     "agents": {"errors", "timeouts"},
     "statecharts": {"errors", "timeouts", "agents"},
     "views": {"errors", "lessons", "statecharts"},
     "evaluation": {"errors", "settings", "timeouts", "models", "agents", "views"},
     "exercises": {
+        "editions",
         "errors",
         "files",
         "lessons",

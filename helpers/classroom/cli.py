@@ -12,10 +12,15 @@ from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.handouts.copying import copy_course, own_copy
 from helpers.classroom.handouts.manifest import Selection
+from helpers.editions.catalogue import checked
 from helpers.errors import CourseError
 
 app = typer.Typer(help="From LLM to Agent.", add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 Lessons = Annotated[str | None, typer.Option(help="Only these lessons, as in 1,3 or 0-7.")]
+Language = Annotated[
+    str | None,
+    typer.Option(parser=checked, metavar="CODE", help="en, uz or tg. Default: what FOLDER was last given, or English."),
+]
 Solutions = Annotated[
     bool | None, typer.Option(help="Include the solutions. Default: yes, unless FOLDER was ever made without them.")
 ]
@@ -26,27 +31,28 @@ def lab(
     folder: Annotated[Path | None, typer.Argument(help="Default: my-course.")] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8888,
     browser: bool = True,
+    language: Language = None,
 ) -> None:
     """Copy the lessons to FOLDER, and open the first one in JupyterLab."""
     from helpers.classroom.lab import launch
 
     folder = folder or own_copy()
-    _copy(folder, None)
+    _copy(folder, None, language)
     launch(folder, port, browser)
 
 
 @app.command()
-def copy(folder: Path, lessons: Lessons = None, solutions: Solutions = None) -> None:
+def copy(folder: Path, lessons: Lessons = None, solutions: Solutions = None, language: Language = None) -> None:
     """Put the lessons in FOLDER, or bring them up to date. A file that you have edited is never touched."""
-    _copy(folder, _selection(lessons, solutions))
+    _copy(folder, _selection(lessons, solutions, language))
 
 
-def _selection(lessons: str | None, solutions: bool | None = None) -> Selection:
-    return Selection(None if lessons is None else course_files.choose_lessons(lessons), solutions)
+def _selection(lessons: str | None, solutions: bool | None = None, language: str | None = None) -> Selection:
+    return Selection(None if lessons is None else course_files.choose_lessons(lessons), solutions, language)
 
 
-def _copy(folder: Path, selection: Selection | None) -> None:
-    report = copy_course(folder, selection)
+def _copy(folder: Path, selection: Selection | None, language: str | None = None) -> None:
+    report = copy_course(folder, selection, language)
     print(f"Copied {len(report.added)} new file(s) to {folder}.")
     if report.updated:
         print(f"Updated {len(report.updated)} file(s) that you had not edited.")
@@ -134,13 +140,36 @@ def build(
 
 
 @app.command()
+def translations(
+    language: Annotated[str, typer.Argument(help="Such as uz.")],
+    update: Annotated[bool, typer.Option("--update", help="Add entries for them, or start a new catalogue.")] = False,
+) -> None:
+    """For translators: list the paragraphs that an edition shows in English."""
+    from helpers.classroom import translations
+
+    if not files.IS_CHECKOUT:
+        raise CourseError("Run this in a checkout of the course.")
+    if update:
+        translations.update(language)
+    lacking = translations.shown_in_english(checked(language))
+    for place, reason, text in lacking:
+        print(f"{place}: {reason}: {' '.join(text.split())[:100]}")
+    print(f"{len(lacking)} text(s) show in English.")
+
+
+@app.command()
 def export(
-    folder: Annotated[Path, typer.Argument(file_okay=False)], lessons: Lessons = None, solutions: Solutions = None
+    folder: Annotated[Path, typer.Argument(file_okay=False)],
+    lessons: Lessons = None,
+    solutions: Solutions = None,
+    language: Language = None,
 ) -> None:
     """For teachers: write the course to FOLDER as web pages and slides that need no network."""
+    from helpers import extras
     from helpers.classroom.site.exporting import export_course
 
-    count = export_course(folder, _selection(lessons, solutions))
+    extras.install("site")
+    count = export_course(folder, _selection(lessons, solutions, language))
     print(f"Wrote {count} pages. Open {folder / 'index.html'} in a browser.")
 
 
@@ -149,11 +178,12 @@ def pack(
     folder: Annotated[Path, typer.Argument(file_okay=False)],
     system: Annotated[str, typer.Option(help="windows, mac, intel-mac or linux.")],
     python: Annotated[str, typer.Option(help="The learners' Python: 3.11, 3.12 or 3.13.")],
+    language: Language = None,
 ) -> None:
     """For teachers: put the course and its libraries in FOLDER, to install with no internet."""
     from helpers.classroom.handouts import packing
 
-    packing.pack(folder, system.lower(), python)
+    packing.pack(folder, system.lower(), python, language)
     print(f"Copy {folder} to each computer, and run `python start.py` in it.")
 
 
@@ -166,12 +196,28 @@ def grade(
     lessons: Lessons = None,
     timeout: Annotated[float, typer.Option(min=1, help="Seconds for each cell.")] = 60,
     jobs: Annotated[int | None, typer.Option(min=1, help="Notebooks at once. Default: one for each core.")] = None,
+    confined: Annotated[
+        bool, typer.Option("--confined/--unconfined", help="Unconfined, a hand-in can do all that you can.")
+    ] = True,
 ) -> None:
-    """For teachers: mark the notebooks in FOLDER. This runs the learners' code, and is not a sandbox."""
+    """For teachers: mark the notebooks and projects in FOLDER. Late ones join those that are in --out already."""
     from helpers.classroom.grading.command import mark_class
     from helpers.classroom.grading.kernel import KernelLimits
 
-    mark_class(folder, out, _selection(lessons).lessons, KernelLimits(timeout), jobs)
+    mark_class(folder, out, _selection(lessons).lessons, KernelLimits(timeout, is_confined=confined), jobs)
+
+
+@app.command()
+def gradebook(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="What `grade --out` wrote.")],
+    sheet: Annotated[Path | None, typer.Argument(exists=True, dir_okay=False, help="Your platform's sheet.")] = None,
+    column: Annotated[str | None, typer.Option(help="Words from the header of the assignment's column.")] = None,
+    points: Annotated[float | None, typer.Option(min=0.01, help="Default: what the sheet says.")] = None,
+) -> None:
+    """For teachers: add your own marks to the totals and the feedback, and fill in SHEET for uploading."""
+    from helpers.classroom.grading.command import fill_gradebook
+
+    fill_gradebook(folder, sheet, column, points)
 
 
 def main() -> None:

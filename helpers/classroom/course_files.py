@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from helpers import files
 from helpers.errors import CourseError
 
@@ -37,7 +35,7 @@ def project_files() -> list[Path]:
 
 def _named_by_the_teacher() -> Iterator[Path]:
     listed = files.NOTEBOOKS / TEACHERS_LIST
-    lines = str(from_bytes(listed.read_bytes()).best() or "").splitlines() if listed.is_file() else []
+    lines = files.read_text(listed).splitlines() if listed.is_file() else []
     for name in filter(None, map(str.strip, lines)):
         path = Path(os.path.normpath(files.NOTEBOOKS / name.replace("\\", "/")))
         if not (path.is_file() and path.is_relative_to(files.NOTEBOOKS)):

@@ -6,11 +6,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from helpers.files import write_whole
-
 SIGNATURE = b'<meta name="generator" content="agent-course">'
+TEMPLATES = Path(__file__).with_name("templates")
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -18,10 +17,10 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters["with_code"] = lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def write_page(path: Path, template: str, **values: object) -> None:
-    write_whole(path, _TEMPLATES.get_template(template).render(values).encode(errors="replace"))
+def render(template: str, **values: object) -> bytes:
+    return _TEMPLATES.get_template(template).render(values).encode(errors="replace")
 
 
-def is_ours(path: Path) -> bool:
-    with path.open("rb") as page:
-        return SIGNATURE in page.read(200)
+def is_signed(path: Path) -> bool:
+    """Whether a page began as one of these. It may have been changed since."""
+    return path.is_file() and SIGNATURE in path.read_bytes()[:200]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import cache
 
 from markdown_it import MarkdownIt
 
@@ -33,6 +34,7 @@ def paragraphs_of(text: str) -> list[str]:
     return found
 
 
+@cache
 def changes(english: str, translated: str) -> list[str]:
     """What differs between the two, of the things that must stay."""
     before, after = _fixed_parts(english), _fixed_parts(translated)
@@ -48,7 +50,9 @@ def _fixed_parts(text: str) -> dict[str, object]:
     return {
         "the structure": ([(block.type, block.tag) for block in blocks], marks, html),
         "code": Counter(each.content for each in [*blocks, *inline] if each.type in ("code_inline", "fence")),
-        "a link's target": Counter(str(each.attrs.get("href") or each.attrs.get("src")) for each in inline if each.attrs),
+        "a link's target": Counter(
+            str(each.attrs.get("href") or each.attrs.get("src")) for each in inline if each.attrs
+        ),
         "a number": Counter(re.findall(r"(?:(?<![\w)%`])-)?\d+(?:[.,:]\d+)*", words)),
         "a formula": Counter(re.findall(r"\$[^$]+\$|\w+[@^]\w+?\b|[=×²<>≤≥+]", words)),
         "a placeholder": Counter(re.findall(r"\{\w*\}", words)),

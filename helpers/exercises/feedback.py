@@ -5,6 +5,7 @@ from typing import Any
 
 from IPython.display import display
 
+from helpers.editions.catalogue import N_, _, folder_language, translate_markdown
 from helpers.errors import CourseError
 from helpers.exercises.cards import card, columns, paragraph, verbatim
 from helpers.exercises.marking import Result, mark
@@ -14,10 +15,10 @@ from helpers.exercises.solutions import source_of
 from helpers.views.view import BLUE, GREEN, GREY, ORANGE, PURPLE, View
 
 _LOOKS = {
-    "not_attempted": (GREY, "Not attempted"),
-    "wrong": (ORANGE, "Not right yet"),
-    "correct": (GREEN, "Correct"),
-    "unmarked": (BLUE, "Your turn to judge"),
+    "not_attempted": (GREY, N_("Not attempted")),
+    "wrong": (ORANGE, N_("Not right yet")),
+    "correct": (GREEN, N_("Correct")),
+    "unmarked": (BLUE, N_("Your turn to judge")),
 }
 _hinted: set[str] = set()
 
@@ -58,17 +59,17 @@ def check(id: str | float, answer: Any) -> Result:
 
 
 def feedback(id: str, result: Result, note: str = "") -> View:
-    below = [paragraph(f"The case: {result.given}")] if result.given else []
+    below = [paragraph(_("The case: {case}").format(case=result.given))] if result.given else []
     if result.sides:
-        below.append(columns(dict(zip(["Expected", "Yours"][-len(result.sides) :], result.sides, strict=True))))
+        below.append(columns(dict(zip([_("Expected"), _("Yours")][-len(result.sides) :], result.sides, strict=True))))
     if result.printed:
-        below.append(columns({"Your code printed": verbatim(result.printed)}))
+        below.append(columns({_("Your code printed"): verbatim(result.printed)}))
     if result.status == "wrong":
-        below.append(paragraph(f'For a hint, run `helpers.hint("{id}")`.'))
+        below.append(paragraph(_('For a hint, run `helpers.hint("{id}")`.').format(id=id)))
     if result.status == "unmarked":
-        below.append(paragraph(f'To see it, run `helpers.solution("{id}")`.'))
-    colour, verdict = (GREY, "Not finished") if result.is_unfinished else _LOOKS[result.status]
-    return card(colour, f"{id} {verdict}.", result.message, *below, *([paragraph(note)] if note else []))
+        below.append(paragraph(_('To see it, run `helpers.solution("{id}")`.').format(id=id)))
+    colour, verdict = (GREY, N_("Not finished")) if result.is_unfinished else _LOOKS[result.status]
+    return card(colour, f"{id} {_(verdict)}.", _(result.message), *below, *([paragraph(note)] if note else []))
 
 
 def hint(id: str | float, level: int | None = None) -> View:
@@ -80,10 +81,13 @@ def hint(id: str | float, level: int | None = None) -> View:
     is_strong = level == 2 or (level is None and id in _hinted)
     _hinted.add(id)
     if is_strong:
-        further = f'For the answer, run `helpers.solution("{id}")`.'
+        further = _('For the answer, run `helpers.solution("{id}")`.')
+    elif level:
+        further = _('For a stronger hint, run `helpers.hint("{id}", 2)`.')
     else:
-        further = f'For a stronger hint, run `helpers.hint("{id}", 2)`.' if level else "Ask again for a stronger hint."
-    view = card(PURPLE, f"{id} Hint {1 + is_strong} of 2.", exercise.hints[is_strong], paragraph(further))
+        further = _("Ask again for a stronger hint.")
+    heading = _("{id} Hint {number} of 2.").format(id=id, number=1 + is_strong)
+    view = card(PURPLE, heading, _(exercise.hints[is_strong]), paragraph(further.format(id=id)))
     display(view)
     return _ShownView(view.text, view.html)
 
@@ -91,6 +95,7 @@ def hint(id: str | float, level: int | None = None) -> View:
 def solution(id: str | float) -> Worked:
     """One right answer, and the reasoning behind it."""
     exercise = find(id)
-    markdown = f"**{exercise.id} {exercise.title}: a solution**\n\n{source_of(exercise.id).solution}"
+    heading = _("{id} {title}: a solution").format(id=exercise.id, title=_(exercise.title))
+    markdown = f"**{heading}**\n\n{translate_markdown(source_of(exercise.id).solution, folder_language())}"
     display(Worked(markdown))
     return _ShownWorked(markdown)

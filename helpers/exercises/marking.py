@@ -12,6 +12,7 @@ from typing import Any, Literal
 from openai import BadRequestError
 from pydantic import ValidationError
 
+from helpers.editions.catalogue import N_, _
 from helpers.exercises.exercise import NotStarted, Unfinished, Wrong
 from helpers.exercises.registry import find
 from helpers.exercises.solutions import source_of
@@ -46,18 +47,19 @@ class Result:
 def mark(id: str, answer: Any) -> Result:
     exercise = find(id)
     if _is_blank(answer):
-        return Result("not_attempted", f"Replace each `...` in `{exercise.answer_name}`, and run that cell again.")
+        message = _("Replace each `...` in `{name}`, and run that cell again.")
+        return Result("not_attempted", message.format(name=exercise.answer_name))
     if exercise.test is None:
         if not isinstance(answer, str):
-            return Result("not_attempted", "Write your answer as text, between the quotes.")
-        return Result("unmarked", "A program cannot judge this answer. Compare it with the worked answer.")
+            return Result("not_attempted", N_("Write your answer as text, between the quotes."))
+        return Result("unmarked", N_("A program cannot judge this answer. Compare it with the worked answer."))
 
     printed = Printed()
     error = run_limited(partial(exercise.test, answer), printed, 5 if exercise.is_milestone else 1)
     if isinstance(error, NotStarted):
         return Result("not_attempted", error.message)
     if error is None:
-        return Result("correct", "Your answer passed every case.")
+        return Result("correct", N_("Your answer passed every case."))
     fault = error if isinstance(error, Wrong) else _explain(error, answer)
     given = fault.given or "".join(getattr(error, "__notes__", []))
     starter = _definition(source_of(exercise.id).starter, exercise.answer_name)
@@ -65,12 +67,13 @@ def mark(id: str, answer: Any) -> Result:
         return Result("wrong", f"Give the check the function itself: `{exercise.answer_name}`, with no brackets.")
     mine = _definition(_code_of(answer), getattr(answer, "__name__", ""))
     if mine and all(isinstance(line, ast.Pass) or _is_constant(line) for line in mine.body):
-        return Result("not_attempted", f"Write the body of `{exercise.answer_name}`, and run that cell again.")
+        message = _("Write the body of `{name}`, and run that cell again.")
+        return Result("not_attempted", message.format(name=exercise.answer_name))
     if mine and starter and ast.dump(mine) == ast.dump(starter):
         # For code to fix, the symptom is a fair start. The cause is the learner's to find.
         symptom = () if "Ellipsis" in ast.dump(starter) else fault.sides
-        message = f"`{exercise.answer_name}` is still as you were given it. Change it, and run that cell again."
-        return Result("not_attempted", message, given if symptom else "", symptom)
+        message = _("`{name}` is still as you were given it. Change it, and run that cell again.")
+        return Result("not_attempted", message.format(name=exercise.answer_name), given if symptom else "", symptom)
     if mine and any(_is_left_blank(line) for line in ast.walk(mine)):
         message = f"`{exercise.answer_name}` still has a `...` in it. Put your code there, or delete it."
         return Result("wrong", message, is_unfinished=True)

@@ -3,10 +3,12 @@
 import json
 import os
 from contextlib import suppress
+from html import escape
 from pathlib import Path
 
 from filelock import FileLock
 
+from helpers.editions.catalogue import _
 from helpers.exercises.registry import LESSONS, exercises_of
 from helpers.files import MANIFEST, write_whole
 from helpers.settings import find_upwards
@@ -34,12 +36,13 @@ def progress() -> View:
         ids = [id for id, exercise in exercises_of(lesson).items() if not exercise.is_written]
         left = [id for id in ids if id not in solved]
         count = len(ids) - len(left)
-        rows.append((lesson, f"{'●' * count}{'○' * len(left)} {count} of {len(ids)}", ", ".join(left) or "none"))
+        share = _("{done} of {total}").format(done=count, total=len(ids))
+        rows.append((lesson, f"{'●' * count}{'○' * len(left)} {share}", ", ".join(left) or _("none")))
         stripes.append(GREY if not count else BLUE if left else GREEN)
         done, total = done + count, total + len(ids)
-    table = show_table(["Lesson", "Solved", "Left to do"], rows, stripes=stripes)
-    headline = f"You have solved {done} of {total} exercises.{note}"
-    return View(f"{headline}\n{table.text}", f"<p><b>{headline}</b></p>{table.html}")
+    table = show_table([_("Lesson"), _("Solved"), _("Left to do")], rows, stripes=stripes)
+    headline = _("You have solved {done} of {total} exercises.").format(done=done, total=total) + note
+    return View(f"{headline}\n{table.text}", f"<p><b>{escape(headline)}</b></p>{table.html}")
 
 
 def record_solved(id: str) -> str:

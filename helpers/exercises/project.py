@@ -16,7 +16,7 @@ from unittest.mock import patch
 import psutil
 
 from helpers.exercises.exercise import NotStarted, Wrong
-from helpers.models.scripted import Reply, scripted_model, tool_call
+from helpers.models.scripted import Reply, ScriptedCall, scripted_model, tool_call
 from helpers.protocol.messages import Json, text_of
 from helpers.starter import PACKAGE, forget_starter, use_starter
 from helpers.views.view import shorten
@@ -28,7 +28,7 @@ class Project:
     def __init__(self, folder: Path, closing: ExitStack) -> None:
         self.package = folder / PACKAGE
         self.requests: list[Json] = []
-        self.calls: list[Json] = []
+        self.calls: list[ScriptedCall] = []
         self.cited: Json = {"file": "", "quote": ""}  # its reply to a call from inside a tool
         self.errors = BufferingHandler(capacity=10_000)
         self._service = closing.enter_context(ExitStack())
@@ -107,7 +107,7 @@ class Chat:
         messages = self.project.requests[-1]["messages"]
         return next((text_of(message) for message in reversed(messages) if message["role"] == "tool"), "")
 
-    def ask(self, *calls: Json) -> "Chat":
+    def ask(self, *calls: ScriptedCall) -> "Chat":
         self.project.calls = list(calls)
         self.send("POST", f"{self.path}/messages", text="Please help.")
         return self

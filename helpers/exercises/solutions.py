@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from helpers.editions.catalogue import N_
 from helpers.errors import CourseError
 from helpers.exercises.registry import WARM_UP
 from helpers.files import NOTEBOOKS
@@ -27,7 +28,7 @@ class Source:
 _WARM_UP = Source(
     "def to_fahrenheit(celsius: float) -> float: ...",
     "```python\ndef to_fahrenheit(celsius: float) -> float:\n    return celsius * 1.8 + 32\n```\n\n"
-    "One Celsius degree is 1.8 Fahrenheit degrees, and water freezes at 32 °F. So multiply first, then add.",
+    + N_("One Celsius degree is 1.8 Fahrenheit degrees, and water freezes at 32 °F. So multiply first, then add."),
 )
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from difflib import SequenceMatcher
 
+from helpers.editions.catalogue import _
 from helpers.models.matching import normalise
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, text_of
@@ -22,11 +23,17 @@ def explain_missing(request: Json, recorded: list[Json]) -> NoRecording:
     near = [_lines(known) for known in recorded if _likeness(asked, question_words(known)) >= _NEAR]
     words = " ".join(yours).split()
     nearest = max(near, key=lambda lines: _likeness(words, " ".join(lines).split()), default=None)
-    way_on = "Undo your edit. Or, to get a live reply, " if nearest else "To ask your own questions, "
-    return NoRecording(
-        f"No model reply is recorded for this request.{_difference(yours, nearest) if nearest else ''}\n"
-        f"{_recorded_for_this_cell()}{way_on}{HOW_TO_GO_LIVE}"
-    )
+    if nearest:
+        difference = _difference(yours, nearest)
+        way_on = _(
+            "Undo your edit. Or, to get a live reply, "
+            "run helpers.go_live() in a new cell, and then run this cell again."
+        )
+    else:
+        difference = ""
+        way_on = _("To ask your own questions, run helpers.go_live() in a new cell, and then run this cell again.")
+    missing = _("No model reply is recorded for this request.")
+    return NoRecording(f"{missing}{difference}\n{_recorded_for_this_cell()}{way_on}")
 
 
 def _recorded_for_this_cell() -> str:
@@ -38,7 +45,7 @@ def _recorded_for_this_cell() -> str:
     shell = get_ipython()
     edits = edits_of_cell(shell.history_manager.input_hist_raw[-1]) if shell and shell.history_manager else []
     lines = [f"  in place of {edit.change}:  {'  |  '.join(edit.values)}\n" for edit in edits]
-    return "".join(["In this cell, these edits are recorded, one at a time:\n", *lines]) if lines else ""
+    return "".join([_("In this cell, these edits are recorded, one at a time:"), "\n", *lines]) if lines else ""
 
 
 def _lines(request: Json) -> list[str]:
@@ -64,11 +71,8 @@ def _difference(yours: list[str], nearest: list[str]) -> str:
     pairs = zip([*yours, "(nothing more)"], [*nearest, "(nothing more)"], strict=False)
     mine, theirs = next((pair for pair in pairs if pair[0] != pair[1]), (yours[-1], ""))
     start = max(0, len(os.path.commonprefix([mine, theirs])) - 60)
-    return (
-        " It differs from the nearest recording here:\n"
-        f"  yours:    {_excerpt(mine, start)}\n"
-        f"  recorded: {_excerpt(theirs, start)}"
-    )
+    heading = _("It differs from the nearest recording here:")
+    return f" {heading}\n  yours:    {_excerpt(mine, start)}\n  recorded: {_excerpt(theirs, start)}"
 
 
 def _excerpt(line: str, start: int) -> str:

@@ -10,9 +10,11 @@ from helpers.classroom.cli import app
 
 @pytest.fixture(scope="session")
 def command():
-    """Run `agent-course` in this process, and return what it printed."""
+    """Run `agent-course` in this process, and return what it printed. Only some machines can confine a hand-in."""
 
     def run(*arguments):
+        if arguments[0] == "grade" and "--confined" not in arguments:
+            arguments += ("--unconfined",)
         result = CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
         assert result.exit_code == 0, result.output
         return result.output

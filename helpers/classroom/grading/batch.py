@@ -9,10 +9,11 @@ from functools import reduce
 
 from helpers.classroom.grading import archives
 from helpers.classroom.grading.archives import File, Unreadable
-from helpers.classroom.grading.handins import NOTEBOOK, work_in
+from helpers.classroom.grading.handins import NOTEBOOK, Piece, work_in
 from helpers.classroom.grading.in_kernel import LONGEST_TEXT
 from helpers.classroom.grading.kernel import KernelLimits
 from helpers.classroom.grading.notebook_run import Mark, better, run_and_mark
+from helpers.classroom.grading.projects import ProjectFolder
 from helpers.classroom.grading.work import Work, read_work
 from helpers.exercises.exercise import Exercise
 from helpers.views.view import shorten
@@ -32,12 +33,20 @@ class Grade:
     id: str = ""
     late: str = ""
     online_text: str = ""
+    platform: str = ""  # that gave the id
+    # From the teacher:
+    corrected: float | None = None
+    written: dict[str, float] = field(default_factory=dict)
+    comment: str = ""
+    gradebook_id: str = ""
 
     def __post_init__(self) -> None:
         self.label = self.label or self.student
 
     @property
-    def score(self) -> int | None:
+    def score(self) -> float | None:
+        if self.corrected is not None:
+            return self.corrected
         return sum(mark.status == "correct" for mark in self.marks.values()) if self.is_readable else None
 
 
@@ -46,7 +55,7 @@ def cores() -> int:
 
 
 def grade_all(
-    hand_ins: Mapping[str, Sequence[File]], exercises: list[Exercise], limits: KernelLimits, jobs: int
+    hand_ins: Mapping[str, Sequence[Piece]], exercises: list[Exercise], limits: KernelLimits, jobs: int
 ) -> Generator[Grade, None, None]:
     with ThreadPoolExecutor(jobs) as pool:  # a thread only waits for its kernel, which is a process
         try:
@@ -56,7 +65,7 @@ def grade_all(
             raise
 
 
-def grade_one(student: str, files: Sequence[File], exercises: list[Exercise], limits: KernelLimits) -> Grade:
+def grade_one(student: str, files: Sequence[Piece], exercises: list[Exercise], limits: KernelLimits) -> Grade:
     """The best mark for each exercise in any of a learner's notebooks."""
     grade, faults, others = Grade(student), [] if files else ["The hand-in has no .ipynb file."], []
     notebooks = list(_unzipped(files, faults))
@@ -65,9 +74,12 @@ def grade_one(student: str, files: Sequence[File], exercises: list[Exercise], li
     versions = []
     for file in notebooks:
         try:
-            one = _grade_notebook(file, exercises, limits)
+            if isinstance(file, ProjectFolder):
+                one = _grade_project(file, exercises, limits)
+            else:
+                one = _grade_notebook(file, exercises, limits)
         except Unreadable as fault:
-            if NOTEBOOK.search(file.name):
+            if isinstance(file, ProjectFolder) or NOTEBOOK.search(file.name):
                 faults.append(str(fault))
             else:
                 others.append(file.name)
@@ -92,16 +104,25 @@ def grade_one(student: str, files: Sequence[File], exercises: list[Exercise], li
     return grade
 
 
-def _unzipped(files: Sequence[File], faults: list[str]) -> Iterator[File]:
+def _unzipped(files: Sequence[Piece], faults: list[str]) -> Iterator[Piece]:
     """A zip in a learner's zip stays shut."""
     for file in files:
+        if isinstance(file, ProjectFolder) or not archives.is_zip(file):
+            yield file
+            continue
         try:
-            inside = work_in(archives.list_zip(file, archives.OWN_ZIP)) if archives.is_zip(file) else [file]
+            inside = work_in(archives.list_zip(file, archives.OWN_ZIP))
         except Unreadable as fault:
             faults.append(str(fault))
         else:
             faults += [] if inside else [f"{file.name} has no .ipynb file."]
             yield from inside
+
+
+def _grade_project(project: ProjectFolder, exercises: list[Exercise], limits: KernelLimits) -> Grade:
+    run = run_and_mark(project.as_code(), [exercise.id for exercise in exercises if exercise.is_milestone], limits)
+    lessons = {id[:2] for id, mark in run.marks.items() if mark.status != "not_attempted"}
+    return Grade(project.name, run.marks, run.notes, lessons=lessons)
 
 
 def _grade_notebook(file: File, exercises: list[Exercise], limits: KernelLimits) -> Grade:
@@ -148,8 +169,9 @@ def _join_versions(grade: Grade, versions: list[Grade]) -> None:
             grade.marks[id] = Mark("unmarked", "\n\n".join(f"[{file}]\n{text}" for text, file in written.items()))
         else:
             grade.marks[id] = reduce(better, [mark for _, mark in marks])
-    for lesson in sorted(grade.lessons):
-        if len(files := [one.student for one in versions if lesson in one.lessons]) > 1:
+    for lesson in sorted({id[:2] for id in grade.marks}):
+        # An untouched one counts too: it may be all that a second learner of this name handed in.
+        if len(files := [one.student for one in versions if any(id[:2] == lesson for id in one.marks)]) > 1:
             grade.notes.append(
                 f"Lesson {lesson} came in {len(files)} versions: {', '.join(files)}. "
                 "Each exercise has its best mark, and every written answer is shown."

@@ -1,83 +1,117 @@
-"""Mark a download from start to end, and decide which lessons count."""
+"""`grade` and `gradebook`, from start to end."""
 
-from collections import Counter
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bs4 import BeautifulSoup
 
-from helpers.classroom.grading import archives, batch, reports
+from helpers.classroom.grading import archives, batch, own_marks, reports
 from helpers.classroom.grading.batch import Grade
+from helpers.classroom.grading.confinement import check_that_it_holds
+from helpers.classroom.grading.gradebook import Gradebook
 from helpers.classroom.grading.handins import HandIn, find_hand_ins
 from helpers.classroom.grading.in_kernel import LONGEST_TEXT
 from helpers.classroom.grading.kernel import KernelLimits
+from helpers.classroom.grading.results import FILE_NAME, MANIFEST, Results, Totals
+from helpers.classroom.output_folder import OutputFolder, output_folder
 from helpers.errors import CourseError
-from helpers.exercises.exercise import Exercise
 from helpers.exercises.registry import all_exercises
 
 
 def mark_class(
-    download: Path, out: Path, lessons: list[str] | None, limits: KernelLimits, jobs: int | None = None
+    download: Path, path: Path, lessons: list[str] | None, limits: KernelLimits, jobs: int | None = None
 ) -> None:
-    if download.resolve() in (out.resolve(), out.resolve() / "feedback"):
+    if download.resolve() in (path.resolve(), path.resolve() / "feedback"):
         raise CourseError("The marks need a folder of their own. Give another one with --out.")
     exercises = [exercise for exercise in all_exercises().values() if lessons is None or exercise.lesson in lessons]
     if not exercises:
         raise CourseError(f"Lesson {', '.join(lessons or [])} has no exercises to mark.")
-    hand_ins = find_hand_ins(download, out)
-    # Find out now, and not after the marking, that the folder is read-only or the old marks are open in Excel.
-    (out / "feedback").mkdir(parents=True, exist_ok=True)
-    if earlier := reports.keep_earlier_grades(out):
-        print(f"The earlier marks are kept as {earlier}.")
-    grades = {
-        label: _signed(Grade(label, is_readable=False, asides=[reports.WAITING]), hand_in)
-        for label, hand_in in hand_ins.items()
-    }
+    hand_ins = find_hand_ins(download, path)
+    if limits.is_confined:
+        check_that_it_holds()
+    waiting = {label: Grade(label, is_readable=False, asides=[reports.WAITING]) for label in hand_ins}
+    new = Results({label: _signed(grade, hand_ins[label]) for label, grade in waiting.items()}, lessons)
+    with output_folder(path, MANIFEST) as out:
+        earlier = Results.read(path)
+        own = own_marks.read(path, [*earlier.grades, *hand_ins])  # a typing mistake shows now, and not an hour later
+        _keep_earlier_grades(out, always=True)
 
-    def so_far() -> tuple[list[Grade], list[Exercise]]:
-        counted = lessons or lessons_set(list(grades.values()))
-        kept = [exercise for exercise in exercises if exercise.lesson in counted] or exercises
-        return [_within(grade, {exercise.lesson for exercise in kept}) for grade in grades.values()], kept
+        def save_so_far() -> None:
+            """Even a killed run leaves its marks."""
+            if not new.is_another_assignment_than(earlier):
+                new.after(earlier).write(path)
+            with suppress(PermissionError, CourseError):  # it is open in Excel, or too few lessons count as yet
+                is_ours = not new.is_another_assignment_than(earlier)
+                reports.write_spreadsheet(Totals(new.after(earlier), own if is_ours else own_marks.OwnMarks()), out)
+            out.save()
 
-    reports.write_spreadsheet(*so_far(), out)
-    try:
-        with closing(batch.grade_all(hand_ins, exercises, limits, jobs or batch.cores())) as marking:
-            for done, grade in enumerate(marking, 1):
-                grades[grade.label] = _signed(grade, hand_ins[grade.label])
-                with suppress(PermissionError):  # the teacher is looking at it in Excel
-                    reports.write_spreadsheet(*so_far(), out)  # even a killed run leaves the marks so far
-                score = "not marked" if grade.score is None else f"{grade.score} correct"
-                print(f"[{done}/{len(grades)}] {grade.label}: {score}.", *grade.notes[:1], flush=True)
-    finally:
-        final, counted = so_far()
-        reports.write_reports(final, counted, out)
-        if left := sum(reports.WAITING in grade.asides for grade in final):
-            print(f"Marking stopped with {left} hand-in(s) left.")
-        elif lessons is None:
-            print(f"Counted: lesson {', '.join(sorted({each.lesson for each in counted}))}. --lessons chooses others.")
-        print(f"The marks are in {out / 'grades.csv'}. Open {out / 'report.html'} for the chart and written answers.")
+        save_so_far()
+        try:
+            with closing(batch.grade_all(hand_ins, exercises, limits, jobs or batch.cores())) as marking:
+                for done, grade in enumerate(marking, 1):
+                    new.grades[grade.label] = _signed(grade, hand_ins[grade.label])
+                    save_so_far()
+                    score = "not marked" if grade.score is None else f"{grade.score} correct"
+                    print(f"[{done}/{len(hand_ins)}] {grade.label}: {score}.", *grade.notes[:1], flush=True)
+        finally:
+            if new.is_another_assignment_than(earlier):
+                earlier.write(path)
+                place = path / f"lesson-{'-'.join(earlier.lessons)}"
+                for name in [FILE_NAME, *(each.name for each in path.glob(own_marks.PATTERN))]:
+                    out.set_aside(name, place / name)
+                print(f"This is another assignment. Your own marks for the earlier one are now in {place}.")
+            (results := new.after(earlier)).write(path)
+            if left := sum(reports.WAITING in grade.asides for grade in new.grades.values()):
+                print(f"Marking stopped with {left} hand-in(s) left.")
+            elif results.lessons and not results.chosen:
+                print(f"Counted: lesson {', '.join(results.lessons)}. --lessons chooses others.")
+            _report(results, out)
 
 
-def lessons_set(grades: list[Grade]) -> list[str]:
-    """The lesson that most learners worked on, and any that two or more, and a third as many, worked on."""
-    workers = Counter(lesson for grade in grades for lesson in grade.lessons)
-    workers = workers or Counter(lesson for grade in grades for lesson in {id[:2] for id in grade.marks})
-    most = max(workers.values(), default=0)
-    return sorted(lesson for lesson, count in workers.items() if count == most or count >= max(2, most / 3))
+def fill_gradebook(path: Path, sheet: Path | None, column: str | None, points: float | None) -> None:
+    """Add the teacher's own marks to the reports, and fill in a platform's sheet. No hand-in runs."""
+    if not (path / FILE_NAME).exists():
+        raise CourseError(f"{path} holds no marks. Run `grade` first, with --out {path}.")
+    book = Gradebook(sheet, column, points) if sheet else None
+    with output_folder(path, MANIFEST) as out:
+        _keep_earlier_grades(out, always=False)
+        totals, pages = _report(Results.read(path), out)
+        if book:
+            book.fill(totals)
+            title = f"{book.layout.platform}'s column {book.sheet.header[book.column]!r}"
+            print(f"{len(book.filled)} mark(s) are in {title}, scaled from {totals.out_of:g} to {book.points:g}.")
+            print(*book.remarks, f"Upload {path / out.write_beside(*book.upload())}.", sep="\n")
+            if book.layout.platform == "Moodle":
+                name = out.write_beside("feedback.zip", book.moodle_feedback(pages))
+                print(f"The feedback files are in {path / name}.")
 
 
-def _within(grade: Grade, lessons: set[str]) -> Grade:
-    marks = {id: mark for id, mark in grade.marks.items() if id[:2] in lessons or mark.status == "unmarked"}
-    extra = [f"The answers to lesson {lesson} are not in the score." for lesson in sorted(grade.lessons - lessons)]
-    return replace(grade, marks=marks, notes=grade.notes + extra)
+def _keep_earlier_grades(out: OutputFolder, always: bool) -> None:
+    is_ours = out.is_ours("grades.csv")
+    if (out.path / "grades.csv").exists() and (always or not is_ours):
+        print(f"The earlier marks are kept as {out.set_aside('grades.csv', out.path / 'grades-earlier.csv')}.")
+        if not is_ours:
+            print(f"What you typed there does not count. Put corrections in {own_marks.NAME}.")
+
+
+def _report(results: Results, out: OutputFolder) -> tuple[Totals, dict[str, bytes]]:
+    totals = Totals(results, own_marks.read(out.path, list(results.grades)))
+    sheet, (report, pages) = reports.write_spreadsheet(totals, out), reports.write_reports(totals, out)
+    if out.kept:
+        print("These are yours, so they stay. Ours are beside them:", *sorted({*out.kept}), sep="\n  ")
+    print(f"The marks are in {out.path / sheet}. Open {out.path / report} for the chart and written answers.")
+    if name := own_marks.offer_rows(out, list(results.grades), totals.columns(totals.grades)):
+        print(f"Type your own marks and comments into {out.path / name}. Then run `gradebook {out.path}`.")
+    return totals, pages
 
 
 def _signed(grade: Grade, hand_in: HandIn) -> Grade:
     """Add what the platform says."""
     student, text = hand_in.student, "\n\n".join(map(_typed, hand_in.texts)).strip()[:LONGEST_TEXT]
     asides = hand_in.notes + grade.asides + ["There is online text too, in report.html."] * bool(text)
-    return replace(grade, student=student.name, id=student.id, late=student.late, asides=asides, online_text=text)
+    known = replace(grade, student=student.name, id=student.id, late=student.late, platform=student.platform)
+    return replace(known, asides=asides, online_text=text)
 
 
 def _typed(file: archives.File) -> str:

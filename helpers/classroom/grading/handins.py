@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -13,13 +13,15 @@ from helpers.classroom import course_files
 from helpers.classroom.grading import archives
 from helpers.classroom.grading.archives import File, Listing, Unreadable
 from helpers.classroom.grading.names import Student, identify
+from helpers.classroom.grading.projects import ProjectFolder, projects_in
 from helpers.errors import CourseError
 
 NOTEBOOK = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)  # browsers add the second ending
 NOBODY = "(no name)"
+Piece = File | ProjectFolder
 
 
-class HandIn(list[File]):
+class HandIn(list[Piece]):
     """One learner's files."""
 
     def __init__(self, student: Student) -> None:
@@ -48,7 +50,10 @@ def find_hand_ins(download: Path, out: Path) -> dict[str, HandIn]:
             hand_in.notes = [f"{entry} names nobody. Rename it after its learner."]
         if student.late == "yes":
             hand_in.student = student
-        (hand_in.texts if student.is_text else hand_in).extend(work_in(files))
+        if student.is_text:
+            hand_in.texts += [file for _, file in files if file and not student.is_receipt]
+        else:
+            hand_in += work_in(files)
     if not found:
         raise CourseError(
             f"{download} has no hand-ins. Give your platform's download, or a notebook or folder for each learner."
@@ -56,8 +61,15 @@ def find_hand_ins(download: Path, out: Path) -> dict[str, HandIn]:
     return _labelled(list(found.values()))
 
 
-def work_in(listing: Listing) -> list[File]:
-    """The files at the top, and the notebooks and zips below. A whole course folder may hold our solutions."""
+def work_in(listing: Listing) -> list[Piece]:
+    """Projects, the files at the top, and the notebooks and zips below. A course folder may hold our solutions."""
+    projects = projects_in(listing)
+    for top in projects:
+        listing = [(at, file) for at, file in listing if at[: len(top)] != top or NOTEBOOK.search("/".join(at))]
+    return [*projects.values(), *_files_in(listing)]
+
+
+def _files_in(listing: Listing) -> list[File]:
     return [
         file
         for parts, file in sorted(listing, key=lambda item: [Path(part).stem.casefold() for part in item[0]])
@@ -77,17 +89,25 @@ def _entries(listing: Listing) -> dict[str, Listing]:
 
 def _unwrapped(entry: str, inside: Listing) -> Listing:
     """What is in the one folder of a zip, unless that folder is a learner's."""
-    is_wrapper = not identify([entry])[entry].is_from_platform
+    is_wrapper = not identify([entry])[entry].platform
     return inside if is_wrapper and any(student.name for student in identify(_entries(inside)).values()) else []
 
 
 def _owned(listing: Listing, place: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str, Student, Listing]]:
     entries = _entries(listing)
-    for entry, student in sorted(identify(entries).items(), key=lambda item: Path(item[0]).stem):
+    students = identify(entries, partial(_first_line, entries))
+    for entry, student in sorted(students.items(), key=lambda item: Path(item[0]).stem):
         if not student.id and (inside := _as_download(entries[entry], is_alone=len(entries) == 1)):
             yield from _owned(inside, (*place, entry))
         else:
             yield place, entry, student, entries[entry]
+
+
+def _first_line(entries: dict[str, Listing], entry: str) -> str:
+    for file in (file for _, file in entries.get(entry, []) if file):
+        with suppress(Unreadable):
+            return archives.read(file, megabytes=1).decode("utf-8-sig", "replace").partition("\n")[0].strip()
+    return ""
 
 
 def _as_download(listing: Listing, is_alone: bool) -> Listing:
@@ -97,7 +117,7 @@ def _as_download(listing: Listing, is_alone: bool) -> Listing:
             with suppress(Unreadable):  # marking it will give the reason
                 listing = archives.list_zip(file, archives.DOWNLOAD)
     entries = _entries(listing)
-    students = {(student.name, student.id) for student in identify(entries).values() if student.is_from_platform}
+    students = {(student.name, student.id) for student in identify(entries).values() if student.platform}
     if len(students) > 1 or (is_alone and any(id for _, id in students)):
         return listing
     holds_one = any(_as_download(inside, is_alone and len(entries) == 1) for inside in entries.values())

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from helpers.exercises.marking import mark
@@ -25,8 +24,8 @@ class Marker:
             raise EOFError("nobody types during marking")
         return "1"
 
-    def report(self, id: str, fetch: Callable[[], Any], path: str) -> None:
-        """Write the mark of an answer as it is now, or null if there is none."""
+    def report(self, id: str, fetch: Callable[[], Any]) -> str:
+        """The mark of an answer as it is now, in JSON: null if there is none."""
         try:
             answer = fetch()
         except Exception:
@@ -36,4 +35,4 @@ class Marker:
             text = answer.strip() if result.status == "unmarked" else result.message
             case = f" The case: {result.given}" if result.given else ""
             found = (result.status, (text + case)[:LONGEST_TEXT])
-        Path(path).write_text(json.dumps(found), "utf-8")
+        return json.dumps(found)

@@ -4,6 +4,7 @@ An answer is tried after the cell that defines it, where the learner checks it, 
 A hang or a crash costs the kernel. The notebook is then run again in a new one, without the statement at fault.
 """
 
+import ast
 import json
 import re
 import time
@@ -162,14 +163,14 @@ class _KernelPass:
         if is_hopeless or (id, expression) in self.tried or (old and old.status == "correct"):
             return
         self.tried.add((id, expression))
-        path = self.kernel.folder / ".mark.json"
-        code = f"{_MARKER}.report({id!r}, lambda: ({expression}), {str(path)!r})"
+        code = f"{_MARKER}.report({id!r}, lambda: ({expression}))"
         try:
-            error = self.kernel.run(code, time.monotonic() + PATIENCE)
+            error, report = self.kernel.value_of(code, time.monotonic() + PATIENCE)
         except Stopped as stop:
             run.fatal.add(version)
             run.marks[id] = better(old, Mark("wrong", f"Your answer {stop} during the check."))
             raise
-        found = ("wrong", f"The check could not run: {shorten(error, 200)}") if error else json.loads(path.read_bytes())
+        failed = error and ("wrong", f"The check could not run: {shorten(error, 200)}")
+        found = failed or json.loads(ast.literal_eval(report))
         if found and not (id in self.seen and old and old.status == found[0] == "wrong"):
             run.marks[id] = better(old, Mark(*found))

@@ -1,17 +1,18 @@
 """Write the marks: a spreadsheet, a page for each learner, and a chart and a page for the teacher."""
 
-import csv
-import io
 import re
 from itertools import count
-from pathlib import Path
+
+from markdown_it import MarkdownIt
 
 from helpers.classroom.grading.batch import Grade
 from helpers.classroom.grading.notebook_run import Mark
-from helpers.classroom.pages import is_ours, write_page
+from helpers.classroom.grading.results import Totals
+from helpers.classroom.grading.sheets import Sheet, as_text
+from helpers.classroom.output_folder import OutputFolder
+from helpers.classroom.pages import render
 from helpers.exercises.exercise import Exercise
-from helpers.exercises.registry import find
-from helpers.files import write_whole
+from helpers.exercises.solutions import cell_text, cells_of
 from helpers.views.plots import plot_bars
 from helpers.views.view import View
 
@@ -19,42 +20,29 @@ WORDS = {"correct": "correct", "wrong": "wrong", "not_attempted": "not attempted
 WAITING = "Marking stopped before this hand-in. Run the command again."
 
 
-def keep_earlier_grades(out: Path) -> Path | None:
-    """Move grades.csv aside, since the teacher may have typed in it."""
-    if not (out / "grades.csv").exists():
-        return None
-    names = (out / f"grades-earlier-{number}.csv" for number in count(1))
-    return (out / "grades.csv").rename(next(path for path in names if not path.exists()))
+def write_spreadsheet(totals: Totals, out: OutputFolder) -> str:
+    return out.write_beside("grades.csv", spreadsheet(totals))
 
 
-def write_spreadsheet(grades: list[Grade], exercises: list[Exercise], out: Path) -> None:
-    write_whole(out / "grades.csv", _spreadsheet(grades, _columns(grades, exercises)))
+def write_reports(totals: Totals, out: OutputFolder) -> tuple[str, dict[str, bytes]]:
+    """Return the name of the teacher's page, and each learner's page."""
+    shared = {"totals": totals, "words": WORDS, "mark_of": _mark_of}
+    marked = [grade for grade in totals.grades if WAITING not in grade.asides]
+    pages = {grade.label: render("feedback.html", title=grade.student, grade=grade, **shared) for grade in marked}
+    names = {label: out.write_beside(f"feedback/{name}", pages[label]) for label, name in _page_names(marked).items()}
+    written = {*names.values()}
+    if (chart := _chart([grade for grade in totals.grades if grade.is_readable], totals.exercises)) and chart.png:
+        written.add(out.write_beside("difficulty.png", chart.png))
+    for name in out.manifest.written.keys() - written:  # or a learner of another assignment would get a page too
+        if name.startswith(("feedback", "difficulty", "upload")):
+            out.remove(name)
+    whole = {"columns": totals.columns(totals.grades), "pages": names, "chart": chart, "points_of": _marking_points}
+    return out.write_beside("report.html", render("report.html", title="Marks", **whole, **shared)), pages
 
 
-def write_reports(grades: list[Grade], exercises: list[Exercise], out: Path) -> None:
-    write_spreadsheet(grades, exercises, out)
-    pages = _page_names([grade for grade in grades if WAITING not in grade.asides])
-    for path in (out / "feedback").glob("*.html"):
-        if is_ours(path):  # or a learner of an earlier run would get a page too
-            path.unlink()
-    total = sum(not exercise.is_written for exercise in exercises)
-    shared = {"total": total, "words": WORDS, "mark_of": _mark_of}
-    for grade in (grade for grade in grades if grade.label in pages):
-        own = {"title": grade.student, "grade": grade, "exercises": _columns([grade], exercises)}
-        write_page(out / "feedback" / pages[grade.label], "feedback.html", **own, **shared)
-    chart = _chart([grade for grade in grades if grade.is_readable], exercises)
-    if chart and chart.png:
-        write_whole(out / "difficulty.png", chart.png)
-    else:
-        (out / "difficulty.png").unlink(missing_ok=True)
-    whole = {"grades": grades, "exercises": _columns(grades, exercises), "pages": pages, "chart": chart}
-    write_page(out / "report.html", "report.html", title="Marks", **whole, **shared)
-
-
-def _columns(grades: list[Grade], exercises: list[Exercise]) -> list[Exercise]:
-    """A written answer is in no score, so one from a lesson that does not count can still be shown."""
-    written = {id for grade in grades for id, mark in grade.marks.items() if mark.status == "unmarked"}
-    return sorted({*exercises, *map(find, written)}, key=lambda exercise: exercise.id)
+def _marking_points(exercise: Exercise) -> str:
+    """The words that follow the worked answer, as HTML."""
+    return str(MarkdownIt("js-default").render(cell_text(cells_of(exercise.id)[-1])))
 
 
 def _mark_of(grade: Grade, exercise: Exercise) -> Mark:
@@ -62,22 +50,23 @@ def _mark_of(grade: Grade, exercise: Exercise) -> Mark:
     return grade.marks.get(exercise.id, Mark("not_attempted", missing))
 
 
-def _spreadsheet(grades: list[Grade], exercises: list[Exercise]) -> bytes:
-    text = io.StringIO()
-    table = csv.writer(text)
-    platform = ["id", "late"] if any(grade.id for grade in grades) else []
+def spreadsheet(totals: Totals) -> bytes:
+    def number(value: float | None) -> str:
+        return "" if value is None else f"{value:g}"
+
+    def mark(grade: Grade, exercise: Exercise) -> str:
+        return number(grade.written.get(exercise.id)) or WORDS[_mark_of(grade, exercise).status] * grade.is_readable
+
+    exercises, platform = totals.columns(totals.grades), ["id", "late"] * any(grade.id for grade in totals.grades)
+    total = [f"total (of {totals.out_of:g})"] * bool(totals.written)
     # Excel would read a bare 03.2 as a number, or as the third of February.
-    table.writerow(["student", "score", *platform, *(f"ex {exercise.id}" for exercise in exercises), "note"])
-    for grade in grades:
-        marks = [WORDS[_mark_of(grade, exercise).status] if grade.is_readable else "" for exercise in exercises]
-        details, note = [getattr(grade, column) for column in platform], " ".join(grade.notes + grade.asides)
-        table.writerow([_as_text(grade.student), grade.score, *details, *marks, _as_text(note)])
-    return text.getvalue().encode("utf-8-sig", "replace")  # without the signature, Excel guesses a legacy encoding
-
-
-def _as_text(text: str) -> str:
-    # Where the list separator is a semicolon, Excel starts a new cell after one.
-    return re.sub(r'(^|;)(?=[\s"]*[=+\-@])', r"\1'", text)
+    rows = [["student", "score", *total, *platform, *(f"ex {exercise.id}" for exercise in exercises), "note"]]
+    for grade in totals.grades:
+        scores = [number(grade.score), *[number(totals.total(grade))] * len(total)]
+        details = [as_text(getattr(grade, column)) for column in platform]
+        note = " ".join([*grade.notes, *grade.asides, *["You corrected this score."] * (grade.corrected is not None)])
+        rows.append([as_text(grade.student), *scores, *details, *(mark(grade, e) for e in exercises), as_text(note)])
+    return Sheet(rows, ",").as_text().encode("utf-8-sig", "replace")  # with no signature, Excel guesses an encoding
 
 
 def _page_names(grades: list[Grade]) -> dict[str, str]:

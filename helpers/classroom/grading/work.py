@@ -13,10 +13,9 @@ from IPython.core.inputtransformer2 import TransformerManager
 
 from helpers.classroom import course_files
 from helpers.classroom.grading.archives import File, Unreadable, read
+from helpers.editions.catalogue import languages, translate_markdown
 
 _CHECK = re.compile(r"""\bcheck\(\s*["']?(\d\d?\.\d+)""")
-_HEADING = re.compile(r"^#+ +(\d\d\.\d+|Quiz)\b", re.MULTILINE)
-_PASSED = re.compile(r"(\d\d\.\d+) Correct\.")
 _FOR_THE_LEARNER = re.compile(r"(helpers\.)?(check|hint|solution|quiz)\('?\d\d?[.')]")
 _CHECK_CALL = re.compile(r"(?:helpers\.)?check\('?(\d\d?\.\d+)'?, (?:answer=)?(.+)\)", re.DOTALL)
 
@@ -43,13 +42,13 @@ class Work:
     def prose_answer(self, id: str) -> str:
         """The lines of the text cells under an exercise's heading that are not the course's own."""
         cells = [cell for work in _ours(id[:2]) for texts in work.text_under.values() for cell in texts]
-        ours = {line.strip() for cell in cells for line in cell.splitlines()} - {""}
+        ours = {line.strip() for cell in cells for each in _in_any_language(cell) for line in each.splitlines()} - {""}
         lines = []
         for cell in self.text_under.get(id, []):
             for line in cell.splitlines():
                 start = max((own for own in ours if len(own) > 30 and line.startswith(own)), key=len, default="")
                 # The task may be worded as in another version of the course.
-                is_task = not start and _HEADING.match(cell) and get_close_matches(line, ours, 1, 0.7)
+                is_task = not start and _heading().match(cell) and get_close_matches(line, ours, 1, 0.7)
                 if line.strip() not in ours and not is_task:
                     lines.append(line.removeprefix(start).strip() if start else line)
             lines.append("")
@@ -75,7 +74,7 @@ def _parse(file: File) -> Work:
                 work.passed.update(_passed_in(cell))
             else:
                 work.title = work.title or text.partition("\n")[0].strip()
-                heading = found[1] if (found := _HEADING.search(text)) else heading
+                heading = found[1] if (found := _heading().search(text)) else heading
                 if heading:
                     work.text_under[heading].append(text[found.start() :] if found else text)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -86,7 +85,19 @@ def _parse(file: File) -> Work:
 
 
 def _passed_in(cell: dict[str, Any]) -> list[str]:
-    return _PASSED.findall(json.dumps(cell.get("outputs"))) if "check(" in "".join(cell.get("source") or "") else []
+    shown = json.dumps(cell.get("outputs"), ensure_ascii=False) if "check(" in "".join(cell.get("source") or "") else ""
+    return re.findall(rf"(\d\d\.\d+) (?:{'|'.join(map(re.escape, _in_any_language('Correct')))})\.", shown)
+
+
+@cache
+def _in_any_language(text: str) -> set[str]:
+    return {translate_markdown(text, language) for language in languages()}
+
+
+@cache
+def _heading() -> re.Pattern[str]:
+    quiz = "|".join(re.escape(heading.lstrip("# ")) for heading in _in_any_language("## Quiz"))
+    return re.compile(rf"^#+ +(\d\d\.\d+|{quiz})\b", re.MULTILINE)
 
 
 def _full_id(id: str) -> str:
@@ -95,7 +106,7 @@ def _full_id(id: str) -> str:
 
 @cache
 def _lesson_titles() -> set[str]:
-    return {_parse(path).title for path in course_files.lessons()} - {""}
+    return {title for path in course_files.lessons() for title in _in_any_language(_parse(path).title)} - {""}
 
 
 @cache

@@ -2,15 +2,17 @@
 
 import os
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.handouts.links import without_dead_links
 from helpers.classroom.handouts.manifest import Manifest, Selection, digest, digest_of_cells
+from helpers.classroom.output_folder import OutputFolder, output_folder
+from helpers.classroom.translations import in_language
+from helpers.editions.catalogue import ENGLISH
 from helpers.errors import CourseError
-from helpers.files import MANIFEST, write_whole
+from helpers.files import MANIFEST
 
 OLD_COPIES = "old-copies"
 
@@ -39,15 +41,20 @@ def own_copy() -> Path:
     return here if here.is_dir() or is_shared else files.ROOT / here
 
 
-def copy_course(target: Path, selection: Selection | None = None) -> CopyReport:
+def copy_course(target: Path, selection: Selection | None = None, language: str | None = None) -> CopyReport:
     """With no selection, keep to what `target` was given before, so `lab` adds nothing a teacher left out."""
     refuse_unfit(target)
-    manifest, report = Manifest.read(target / MANIFEST), CopyReport()
+    projects = course_files.project_files()
+    with output_folder(target, MANIFEST) as out:
+        return _copy_into(out, selection or Selection(out.manifest.lessons, None, language), projects)
+
+
+def _copy_into(out: OutputFolder, wanted: Selection, projects: list[Path]) -> CopyReport:
+    target, manifest, report = out.path, out.manifest, CopyReport()
     if manifest.is_new and any(target.glob("exercises/*.ipynb")):  # a hidden file is easily lost on its way to a class
         manifest.solutions = (target / "solutions").is_dir()
-    wanted = selection or Selection(manifest.lessons, None)
     chosen = manifest.add(wanted)
-    projects = course_files.project_files()
+    language = chosen.language or ENGLISH
     originals = {name_of(path): path for path in chosen.notebooks() + projects}
     originals[".env.example"] = files.ROOT / ".env.example"
     # The notebooks of earlier weeks too, since their links may now lead somewhere.
@@ -57,7 +64,7 @@ def copy_course(target: Path, selection: Selection | None = None) -> CopyReport:
     # A project is one program. With only some of its files replaced, it might not run.
     parts: dict[str, list[_File]] = {}
     for name, original in originals.items():
-        content = original.read_bytes()
+        content = in_language(original, language) if name.endswith(".ipynb") else original.read_bytes()
         written = without_dead_links(content, name, coming) if name.endswith(".ipynb") else content
         part = name.partition("/")[0] if original in projects else name
         parts.setdefault(part, []).append(_File(name, target / name, written, digest(content)))
@@ -68,8 +75,7 @@ def copy_course(target: Path, selection: Selection | None = None) -> CopyReport:
             manifest.announced[part] = version
         else:
             for file in members:
-                _hand_out(file, manifest, report)
-    manifest.write(target / MANIFEST)
+                _hand_out(file, out, report)
 
     if wanted.solutions is None and not chosen.solutions:
         report.solutions_note = "This folder was made without solutions, so it gets none. --solutions adds them."
@@ -91,31 +97,24 @@ def _is_current(file: _File) -> bool:
     return mine == file.content or bool(cells and cells == digest_of_cells(mine))
 
 
-def _hand_out(file: _File, manifest: Manifest, report: CopyReport) -> None:
-    name, copy = file.name, file.copy
-    if not copy.exists():
-        write_whole(copy, file.content)
-        report.added.append(name)
-    elif manifest.is_untouched(name, copy):
-        if copy.read_bytes() != file.content:
-            write_whole(copy, file.content)
-            report.updated += [name] * (manifest.versions.get(name) != file.version)  # or else only its links change
+def _hand_out(file: _File, out: OutputFolder, report: CopyReport) -> None:
+    name, manifest = file.name, out.manifest
+    if not file.copy.exists():
+        report.added += [name] * out.write(name, file.content)
+    elif out.is_ours(name):
+        is_newer = manifest.versions.get(name) != file.version  # or else only its links change
+        report.updated += [name] * (is_newer and file.copy.read_bytes() != file.content)
+        out.write(name, file.content)
     elif not _is_current(file):
-        if not manifest.is_unedited(name, copy):
+        if not manifest.is_unedited(name, file.copy):
             return
-        report.old_copies.append(_put_aside(copy))  # its outputs may hold replies that cost money
-        write_whole(copy, file.content)
+        # Its outputs may hold replies that cost money.
+        report.old_copies.append(out.set_aside(name, file.copy.with_name(OLD_COPIES) / file.copy.name))
+        out.write(name, file.content)
         report.updated.append(name)
     manifest.versions[name], manifest.written[name] = file.version, digest(file.content)
     if name.endswith(".ipynb"):
         manifest.cells[name] = digest_of_cells(file.content)
-
-
-def _put_aside(copy: Path) -> Path:
-    folder = copy.with_name(OLD_COPIES)
-    folder.mkdir(exist_ok=True)
-    places = (folder / f"{copy.stem}-{number}{copy.suffix}" for number in count(1))
-    return copy.rename(next(place for place in places if not place.exists()))
 
 
 def refuse_unfit(target: Path) -> None:

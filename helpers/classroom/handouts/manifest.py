@@ -8,15 +8,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.handouts.links import without_links
 from helpers.files import write_whole
+
+PACK_MANIFEST = ".course-pack.json"  # in a packed course, it gives the language of new copies
 
 
 @dataclass(frozen=True)
 class Selection:
     lessons: list[str] | None = None  # None is all of them, and any that an update brings
     solutions: bool | None = True  # None is as the folder was made
+    language: str | None = None  # the same
 
     def notebooks(self) -> list[Path]:
         paths = course_files.lessons() + course_files.exercises() + (course_files.solutions() if self.solutions else [])
@@ -33,6 +37,7 @@ class Manifest:
     cells: dict[str, str] = field(default_factory=dict)  # of a notebook's cells, which a run does not change
     announced: dict[str, str] = field(default_factory=dict)  # of a newer version that the learner has been told of
     is_new: bool = True
+    language: str | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Manifest":
@@ -41,7 +46,8 @@ class Manifest:
             lessons = None if stored["lessons"] is None else list(map(str, stored["lessons"]))
             versions = dict(stored["versions"])
             written, cells, announced = (dict(stored.get(name, {})) for name in ("written", "cells", "announced"))
-            return cls(lessons, bool(stored["solutions"]), versions, versions | written, cells, announced, False)
+            solutions, language = bool(stored["solutions"]), stored.get("language")
+            return cls(lessons, solutions, versions, versions | written, cells, announced, False, language)
         return cls()
 
     def write(self, path: Path) -> None:
@@ -53,7 +59,8 @@ class Manifest:
         earlier = [] if self.is_new else self.lessons
         self.lessons = None if earlier is None or wanted.lessons is None else sorted({*earlier, *wanted.lessons})
         self.solutions = self.solutions and wanted.solutions is not False
-        return Selection(wanted.lessons, wanted.solutions or self.solutions)
+        self.language = wanted.language or self.language or Manifest.read(files.ROOT / PACK_MANIFEST).language
+        return Selection(wanted.lessons, wanted.solutions or self.solutions, self.language)
 
     def is_untouched(self, name: str, copy: Path) -> bool:
         return copy.is_file() and digest(copy.read_bytes()) == self.written.get(name)

@@ -9,9 +9,9 @@ from packaging.requirements import Requirement
 
 from helpers import files
 from helpers.classroom import course_files
-from helpers.classroom.handouts.manifest import Selection
+from helpers.classroom.handouts.manifest import PACK_MANIFEST, Selection
+from helpers.classroom.output_folder import output_folder
 from helpers.errors import CourseError
-from helpers.files import write_whole
 
 PYTHONS = ("3.11", "3.12", "3.13")
 # sys_platform, platform_system, platform_machine, and the wheel tags that such a computer accepts.
@@ -33,11 +33,12 @@ _PACKED = {
     "docs": "*.md statechart.png jupyterhub_config.py servers/Modelfile servers/*.jinja",
     "helpers": "**/*.py __init__.pyi README.md *.toml *.txt exercises/texts/*.toml models/recorded/*/*.json",
     "helpers/classroom": "handouts/*.toml templates/* jupyter/*/*",
+    "helpers/locale": "*.po",
     "helpers/tools/library": "*.txt *.toml",
 }
 
 
-def pack(folder: Path, system: str, python: str) -> None:
+def pack(folder: Path, system: str, python: str, language: str | None = None) -> None:
     """Copy the course to `folder`, and add the wheels for one system and Python to those already there."""
     if system not in SYSTEMS or python not in PYTHONS:
         raise CourseError(f"--system is one of {', '.join(SYSTEMS)}, and --python is one of {', '.join(PYTHONS)}.")
@@ -46,10 +47,25 @@ def pack(folder: Path, system: str, python: str) -> None:
     wheels = folder / "wheels"
     if folder.exists() and any(folder.iterdir()) and not (wheels.is_dir() and (folder / "helpers").is_dir()):
         raise CourseError(f"{folder} holds other files. Name a new folder, or one that this command made.")
-    wheels.mkdir(parents=True, exist_ok=True)
-    for path in packed_files():
-        write_whole(folder / path.relative_to(files.ROOT), path.read_bytes())
+    contents = {path.relative_to(files.ROOT).as_posix(): path.read_bytes() for path in packed_files()}
+    with output_folder(folder, PACK_MANIFEST) as out:
+        out.manifest.add(Selection(language=language))
+        wheels.mkdir(exist_ok=True)
+        # Half of one version and half of another would not run.
+        there = [name for name in contents if (folder / name).exists() and not out.is_ours(name)]
+        if changed := [name for name in there if (folder / name).read_bytes() != contents[name]]:
+            raise CourseError(
+                f"{folder / changed[0]} and {len(changed) - 1} more are changed, or of another version, and would be "
+                "lost. Move them away, or name a new folder."
+            )
+        for name in out.manifest.written.keys() - contents.keys():
+            out.remove(name)
+        for name, content in contents.items():
+            out.write(name, content)
+        _add_wheels(wheels, system, python)
 
+
+def _add_wheels(wheels: Path, system: str, python: str) -> None:
     # The lock can differ within one Python, as between 3.11.4 and 3.11.5.
     newest, oldest = f"{python}.99", f"{python}.0"
     pins = pins_for(system, newest)

@@ -76,7 +76,7 @@ def is_valid_skill(answer: Any) -> Cases:
 @exercise("19.4", "next_request")
 def next_request(answer: Any) -> Cases:
     skills = {unique(name): unique("Use it for case") for name in ("pets", "visas", "bags")}
-    starts = set()
+    starts: set[str] = set()
     for turns, time in [(0, "09:00"), (1, "09:01"), (4, "17:45"), (MANY, "23:59")]:
         history = [(role, unique(f"Turn {n}")) for n in range(turns) for role in ("user", "assistant")]
         given, question = list(history), unique("Is the gym open?")

@@ -172,7 +172,7 @@ def test_too_many_stops_end_a_notebook_and_a_crash_in_a_check_costs_one_answer(m
     monkeypatch.setattr(notebook_run, "MOST_STOPS", 1)
     fatal = f"import os\ndef {EXERCISES['01.3'].answer_name}(*given): os._exit(1)"
     result = notebook_run.run_and_mark(
-        [SETUP, fatal, RIGHT[0], "os._exit(1)", RIGHT[1]], ["01.3", "01.1", "01.2"], KernelLimits()
+        [SETUP, fatal, RIGHT[0], "os._exit(1)", RIGHT[1]], ["01.3", "01.1", "01.2"], KernelLimits(is_confined=False)
     )
     assert {id: mark.status for id, mark in result.marks.items()} == {"01.3": "wrong", "01.1": "correct"}
     assert result.notes[-1] == "The rest of the notebook was not run."

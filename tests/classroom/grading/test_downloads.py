@@ -11,10 +11,11 @@ from bs4 import BeautifulSoup
 
 from helpers.classroom import course_files
 from helpers.classroom.grading import archives, batch, handins
-from helpers.classroom.grading.command import lessons_set, mark_class
+from helpers.classroom.grading.command import mark_class
 from helpers.classroom.grading.kernel import KernelLimits
 from helpers.classroom.grading.names import identify
 from helpers.classroom.grading.notebook_run import Mark, NotebookRun
+from helpers.classroom.grading.results import lessons_set
 from helpers.errors import CourseError
 from helpers.files import NOTEBOOKS
 
@@ -256,14 +257,14 @@ def test_which_lessons_count(workers, counted):
     assert lessons_set(grades) == counted
 
 
-def test_an_interrupted_run_leaves_the_marks_so_far_and_no_page_of_an_earlier_class(command, tmp_path):
+def test_an_interrupted_run_leaves_the_marks_so_far_and_no_page_of_another_assignment(command, tmp_path):
     out = tmp_path / "marks"
-    (tmp_path / "old.zip").write_bytes(zipped({"Earlier.ipynb": ONE}))
+    (tmp_path / "old.zip").write_bytes(zipped({"Earlier.ipynb": notebook(chat="correct")}))
     command("grade", tmp_path / "old.zip", "--out", out)
     (out / "feedback" / "my notes.html").write_text("mine")
     (tmp_path / "new.zip").write_bytes(zipped({"A.ipynb": TWO, "B.ipynb": notebook(chat="interrupt"), "C.ipynb": ONE}))
     with pytest.raises(KeyboardInterrupt):
-        mark_class(tmp_path / "new.zip", out, None, KernelLimits(), jobs=1)
+        mark_class(tmp_path / "new.zip", out, None, KernelLimits(is_confined=False), jobs=1)
     rows = rows_in(out)
     assert columns(rows, "student", "score") == [("A", "2"), ("B", ""), ("C", "")]
     assert "Marking stopped before" in rows[2]["note"]

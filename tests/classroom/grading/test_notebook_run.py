@@ -35,7 +35,7 @@ class Exercises:
         return self.path
 
     def grade(self):
-        return grade_one("Sample", [self.save()], list(all_exercises().values()), KernelLimits())
+        return grade_one("Sample", [self.save()], list(all_exercises().values()), KernelLimits(is_confined=False))
 
 
 @pytest.fixture

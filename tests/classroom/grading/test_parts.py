@@ -12,6 +12,8 @@ from helpers.classroom.grading.archives import Unreadable
 from helpers.classroom.grading.batch import Grade
 from helpers.classroom.grading.kernel import KernelLimits, Stopped, fresh_kernel
 from helpers.classroom.grading.notebook_run import Mark, NotebookRun
+from helpers.classroom.grading.own_marks import OwnMarks
+from helpers.classroom.grading.results import Results, Totals
 from helpers.classroom.grading.work import read_work, statements
 from helpers.errors import CourseError
 from helpers.exercises.registry import all_exercises
@@ -20,7 +22,7 @@ EXERCISES = list(all_exercises().values())
 
 
 def test_a_kernel_that_eats_memory_is_stopped_with_its_children():
-    with fresh_kernel(KernelLimits(megabytes=400)) as kernel:
+    with fresh_kernel(KernelLimits(megabytes=400, is_confined=False)) as kernel:
         later = time.monotonic() + 120
         start = "import subprocess, sys, time; subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(200)'])"
         assert kernel.run(start, later) is None
@@ -36,7 +38,11 @@ def test_a_kernel_that_eats_memory_is_stopped_with_its_children():
 def test_learners_are_marked_side_by_side(monkeypatch):
     meeting = threading.Barrier(3, timeout=30)
     monkeypatch.setattr(batch, "grade_one", lambda student, *rest: (meeting.wait(), student)[1])
-    assert list(batch.grade_all({"a": [], "b": [], "c": []}, [], KernelLimits(), jobs=3)) == ["a", "b", "c"]
+    assert list(batch.grade_all({"a": [], "b": [], "c": []}, [], KernelLimits(is_confined=False), jobs=3)) == [
+        "a",
+        "b",
+        "c",
+    ]
 
 
 def test_stopping_the_batch_stops_a_running_kernel(monkeypatch):
@@ -51,7 +57,7 @@ def test_stopping_the_batch_stops_a_running_kernel(monkeypatch):
         ended.append(student)
 
     monkeypatch.setattr(batch, "grade_one", grade_one)
-    marking = batch.grade_all({"quick": [], "slow": []}, [], KernelLimits(), jobs=2)
+    marking = batch.grade_all({"quick": [], "slow": []}, [], KernelLimits(is_confined=False), jobs=2)
     next(marking)
     marking.close()
     assert ended == ["slow"]
@@ -67,10 +73,10 @@ def test_the_best_of_several_notebooks_counts_and_a_fault_in_one_is_a_note(tmp_p
     files = [
         write_notebook(tmp_path / f"{cell}.ipynb", cell) for cell in ["wrong", "fault", "correct", "not_attempted"]
     ]
-    grade = batch.grade_one("Farid", files, EXERCISES, KernelLimits())
+    grade = batch.grade_one("Farid", files, EXERCISES, KernelLimits(is_confined=False))
     assert grade.score == 1
     assert "fault.ipynb could not be marked" in grade.notes[0]
-    assert batch.grade_one("Farid", [files[1], files[3]], EXERCISES, KernelLimits()).score is None
+    assert batch.grade_one("Farid", [files[1], files[3]], EXERCISES, KernelLimits(is_confined=False)).score is None
 
 
 def test_files_with_one_name_are_one_learner(tmp_path):
@@ -101,7 +107,7 @@ def test_names_stay_text_and_never_share_a_page(tmp_path):
     plain = ["Aziza", "aziza", "Nur-Ali, O'g'li", "Ғафур", "محمد"]
     grades = [Grade(name, notes=[name], is_readable=False) for name in [*formulas, *plain, "a;=1"]]
     with (tmp_path / "grades.csv").open("wb") as table:
-        table.write(reports._spreadsheet(grades, EXERCISES))
+        table.write(reports.spreadsheet(Totals(Results({grade.label: grade for grade in grades}), OwnMarks())))
     with (tmp_path / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
         rows = list(csv.DictReader(table))
     expected = [f"'{name}" for name in formulas] + plain + ["a;'=1"]

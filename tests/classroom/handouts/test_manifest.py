@@ -16,16 +16,19 @@ from helpers.classroom.handouts.copying import copy_course
 from helpers.classroom.handouts.manifest import digest
 from helpers.files import MANIFEST
 
-both = pytest.mark.parametrize("verb", ["copy", "export"])
+EXPORT = pytest.param("export", marks=pytest.mark.teacher)
+both = pytest.mark.parametrize("verb", ["copy", EXPORT])
 
 
 def numbers(folder):
-    return sorted(path.name[:2] for path in folder.glob("[0-9]*"))
+    return sorted({path.name[:2] for path in folder.glob("[0-9]*")})
 
 
 def links_in(path):
     if path.suffix == ".html":
-        found = [link["href"] for link in BeautifulSoup(path.read_bytes(), "html.parser").select("a[href]")]
+        found = [
+            link["href"] for link in BeautifulSoup(path.read_bytes(), "html.parser").select("article a, footer > a")
+        ]
     else:
         prose = [cell.source for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "markdown"]
         found = re.findall(r"\]\((\S+?)\)", re.sub(r"(?s)(`+).*?\1", "", "\n".join(prose)))
@@ -97,7 +100,7 @@ def test_links_come_back_only_in_a_notebook_that_nobody_has_changed(command, sma
     assert (out / "01_call.ipynb").read_text() == edited
 
 
-@pytest.mark.parametrize("verb", ["copy", "export", "pack"])
+@pytest.mark.parametrize("verb", ["copy", EXPORT, "pack"])
 def test_a_project_folder_goes_along_without_its_private_files(
     command, small_course, project, tmp_path, monkeypatch, verb
 ):
@@ -112,6 +115,7 @@ def test_a_project_folder_goes_along_without_its_private_files(
     assert {path.relative_to(out).as_posix() for path in out.rglob("*") if path.is_file()} == project
 
 
+@pytest.mark.teacher
 def test_a_site_follows_the_course_and_keeps_what_is_not_its_own(
     command, small_course, project, tmp_path, write_notebook
 ):

@@ -80,3 +80,18 @@ def test_the_teachers_list_names_only_files_beside_the_lessons(command, small_co
     with pytest.raises(CourseError, match="which is no file in that folder"):
         command("copy", tmp_path / "handout")
     assert not (tmp_path / "handout").exists()
+
+
+def test_a_pack_is_updated_unless_the_teacher_has_changed_it(command, small_course, downloads, tmp_path):
+    (files.ROOT / "pyproject.toml").write_text("[build-system]\nrequires = []")
+    (files.ROOT / "helpers").mkdir()
+    original, packed = files.ROOT / "helpers" / "a.py", tmp_path / "stick" / "helpers" / "a.py"
+    arguments = ["pack", tmp_path / "stick", "--system", "linux", "--python", "3.12"]
+    for version in ["old", "new"]:
+        original.write_text(version)
+        command(*arguments)
+        assert packed.read_text() == version
+    packed.write_text("mine")
+    with pytest.raises(CourseError, match="a.py.*would be lost"):
+        command(*arguments)
+    assert packed.read_text() == "mine"

@@ -10,13 +10,13 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from helpers import files
 from helpers.classroom import course_files
-from helpers.classroom.pages import is_ours
-from helpers.classroom.site.blocks import STILL
 from helpers.errors import CourseError
 from helpers.exercises.registry import questions_of
 from helpers.views.drawing.diagram import Box, draw
 from helpers.views.tables import show_table
 
+pytestmark = pytest.mark.teacher
+STILL = "A still view. In the notebook, it is interactive."
 PREDICTION = "**Predict.** How many?\n\n<details><summary>Show the answer</summary>\n\nTwice.\n\n</details>"
 # With every answer unfolded, the slides on which something is outside the box or too small to read.
 CLIPPED = """() => slides.map((slide, at) => {
@@ -46,13 +46,13 @@ HARD_TO_READ = """() => slides.flatMap((slide, at) => {
     }
     return faults.map((fault) => `${at + 1}: ${fault}`);
 })"""
-SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll(".block, .block div")]
+SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll(".output, .output div, article pre")]
     .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.textContent.slice(0, 60))"""
 
 
 def pages_in(site):
     """A project folder may have pages of its own."""
-    return sorted(filter(is_ours, site.rglob("*.html")))
+    return sorted(path for path in site.rglob("*.html") if "travel_agent" not in path.parts)
 
 
 def read(path):
@@ -75,19 +75,45 @@ def browser():
         yield playwright.chromium.launch(executable_path=path)
 
 
-def test_every_page_is_reached_from_the_index_and_needs_no_other_file(site):
-    reached, waiting = set(), [site / "index.html"]
+def test_every_page_is_reached_from_the_index_and_every_link_leads_to_a_file(site):
+    reached, waiting, pages = set(), [site / "index.html", site / "search.html"], set(pages_in(site.resolve()))
     while waiting:
-        if (path := waiting.pop().resolve()) in reached or not is_ours(path):
-            continue
-        reached.add(path)
-        page = read(path)
-        assert all(element["src"].startswith("data:") for element in page.select("[src]"))
-        assert not page.select("link, img:not([alt])")
-        links = [urlsplit(link["href"]) for link in page.select("a[href]")]
-        waiting += [path.parent / unquote(link.path) for link in links if link.path and not link.scheme]
-    assert reached == set(pages_in(site.resolve()))
-    assert len(reached) == 1 + len(course_files.notebooks_in(files.NOTEBOOKS)) + len(course_files.lessons())
+        assert (path := waiting.pop().resolve()).exists()
+        if path in pages - reached:
+            reached.add(path)
+            page = read(path)
+            assert not page.select("img:not([alt])")
+            links = {urlsplit(link["href"]) for link in page.select("a[href], link[rel=stylesheet]")}
+            waiting += [path.parent / unquote(link.path) for link in links if link.path and not link.scheme]
+    assert reached == pages
+    assert len(reached) == 3 + len(course_files.notebooks_in(files.NOTEBOOKS)) + len(course_files.lessons())
+    assert (site / "03_tool_loop.ipynb").read_bytes() == (files.NOTEBOOKS / "03_tool_loop.ipynb").read_bytes()
+
+
+def found_by_search(browser, site, words):
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((site / "index.html").as_uri())
+        page.get_by_role("search").first.locator("input[name=q]").fill(words)
+        page.keyboard.press("Enter")
+        page.wait_for_selector(".search-summary:not(:empty)")
+        return [link.get_attribute("href").partition("#")[0] for link in page.locator("ul.search a").all()]
+
+
+def test_search_works_from_a_folder_with_no_network(site, browser):
+    assert {"glossary.html", "07_durable_memory.html"} <= set(found_by_search(browser, site, "idempotency"))
+
+
+@pytest.mark.parametrize(("language", "word"), [("uz", "oʻtish"), ("tg", "ҳодиса")])
+def test_an_edition_has_its_search_and_its_slides_fit(command, tmp_path, browser, language, word):
+    command("export", tmp_path, "--language", language, "--no-solutions")
+    assert "05_state_machines.html" in found_by_search(browser, tmp_path, word)
+    page, clipped = browser.new_page(), {}
+    for path in sorted(tmp_path.glob("slides/*.html")):
+        page.goto(path.as_uri())
+        clipped[path.name] = page.evaluate(CLIPPED)
+    assert {name: slides for name, slides in clipped.items() if slides} == {}
+    assert read(tmp_path / "index.html").select_one("input[name=q]")["placeholder"] != "Search"
 
 
 def test_every_quiz_has_its_questions(site):
@@ -97,11 +123,9 @@ def test_every_quiz_has_its_questions(site):
 
 
 def test_no_page_asks_its_reader_to_work_a_still_view(site):
-    stills = [note.parent for path in site.glob("*.html") for note in read(path).find_all("div", string=STILL)]
-    beside = [still.find_previous(class_="prose") for still in stills] + [
-        still.find_next(class_="prose") for still in stills
-    ]
-    assert stills and [block.text for block in beside if block and re.search(r"(?i)\b(click|drag)\b", block.text)] == []
+    notes = [note for path in site.glob("*.html") for note in read(path).find_all("div", string=STILL)]
+    beside = [paragraph for note in notes for paragraph in (note.find_previous("p"), note.find_next("p"))]
+    assert notes and [each.text for each in beside if each and re.search(r"(?i)\b(click|drag)\b", each.text)] == []
 
 
 def test_only_the_sentences_on_working_a_widget_are_left_out(command, small_course, tmp_path, write_notebook):
@@ -110,7 +134,10 @@ def test_only_the_sentences_on_working_a_widget_are_left_out(command, small_cour
     write_notebook(small_course / "00_start.ipynb", prose, still)
     command("export", tmp_path / "site")
     page = read(tmp_path / "site" / "00_start.html")
-    assert [block.text for block in page.select(".prose")] == ["People click twice.", "It stopped. Note the last row."]
+    assert [each.text for each in page.select("article p:not(.forms)")] == [
+        "People click twice.",
+        "It stopped. Note the last row.",
+    ]
 
 
 def test_code_and_output_stay_text(command, small_course, tmp_path, write_notebook):
@@ -120,19 +147,34 @@ def test_code_and_output_stay_text(command, small_course, tmp_path, write_notebo
     )
     command("export", tmp_path / "site")
     page = read(tmp_path / "site" / "00_start.html")
-    assert page.script is None
-    assert text in page.select_one(".code").text and text in page.select_one(".output").text
+    assert page.article.script is None
+    assert text in page.select_one(".cell_input").text and text in page.select_one(".output").text
 
 
 def test_leaving_out_solutions_removes_them_and_their_links(command, small_course, tmp_path, write_notebook):
     links = "[Answers](../solutions/01_call.ipynb) and [back](../01_call.ipynb#Top)"
     write_notebook(small_course / "exercises" / "01_call.ipynb", new_markdown_cell(links))
-    command("export", tmp_path / "site")
-    command("export", tmp_path / "site", "--no-solutions")
-    assert list(tmp_path.glob("site/solutions/*")) == []
-    page = read(tmp_path / "site" / "exercises" / "01_call.html")
+    write_notebook(small_course / "solutions" / "01_call.ipynb", new_markdown_cell("# Xylophone"), "xylophone = 1")
+    site = tmp_path / "site"
+    command("export", site)
+    assert b"xylophon" in (site / "searchindex.js").read_bytes()
+    (site / "solutions" / "01_call.html").write_text("My xylophone")
+    command("export", site, "--no-solutions")
+    assert [path for path in site.rglob("*") if path.is_file() and b"xylophon" in path.read_bytes().lower()] == []
+    assert (tmp_path / "site-earlier" / "solutions" / "01_call-1.html").read_text() == "My xylophone"
+    page = read(site / "exercises" / "01_call.html")
     assert "Answers and back" in page.text
-    assert [link["href"] for link in page.select("main a")] == ["../01_call.html#Top"]
+    assert [link["href"] for link in page.select("article p:not(.forms) a")] == ["../01_call.html#Top"]
+
+
+def test_a_page_that_the_teacher_changed_or_copied_stays(command, small_course, tmp_path):
+    command("export", tmp_path / "site", "--lessons", "1")
+    pages = [tmp_path / "site" / "slides" / name for name in ("01_call.html", "01_call_uzbek.html")]
+    mine = pages[0].read_bytes() + b"<p>Mine</p>"
+    for page in pages:
+        page.write_bytes(mine)
+    assert "slides/01_call.html" in command("export", tmp_path / "site", "--lessons", "2")
+    assert [page.read_bytes() for page in pages] == [mine] * 2
 
 
 def test_somebody_elses_page_is_not_overwritten(command, small_course, tmp_path):
@@ -142,7 +184,6 @@ def test_somebody_elses_page_is_not_overwritten(command, small_course, tmp_path)
     assert (tmp_path / "index.html").read_text() == "my home page"
 
 
-@pytest.mark.browser
 def test_pages_ask_for_nothing_and_slides_clip_nothing(site, browser):
     page, requests, faults = browser.new_context(offline=True).new_page(), [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -154,11 +195,10 @@ def test_pages_ask_for_nothing_and_slides_clip_nothing(site, browser):
         if path.parent.name == "slides":
             assert page.locator("details[open]").count() == 0
             clipped[path.name] = page.evaluate(CLIPPED) + page.evaluate(HARD_TO_READ)
-    assert (requests, faults) == ([path.as_uri() for path in paths], [])
+    assert ([url for url in requests if not url.startswith(site.as_uri())], faults) == ([], [])
     assert clipped == {f"{lesson.stem}.html": [] for lesson in course_files.lessons()}
 
 
-@pytest.mark.browser
 def test_keys_move_through_slides_and_long_outputs_lose_nothing(
     command, small_course, tmp_path, write_notebook, browser
 ):
@@ -189,7 +229,6 @@ def test_keys_move_through_slides_and_long_outputs_lose_nothing(
     assert [row.strip() for row in page.locator(".output .line, .output td").all_text_contents()] == lines * 2
 
 
-@pytest.mark.browser
 def test_on_a_phone_nothing_is_cut_off_and_a_diagram_can_be_enlarged(site, browser):
     page = browser.new_page(viewport={"width": 390, "height": 800})
     for path in (path for path in pages_in(site) if path.parent.name != "slides"):
@@ -203,7 +242,6 @@ def test_on_a_phone_nothing_is_cut_off_and_a_diagram_can_be_enlarged(site, brows
     assert page.evaluate(SIDEWAYS) == []
 
 
-@pytest.mark.browser
 def test_a_sparse_slide_grows_and_a_large_picture_and_a_long_cell_are_shown_in_parts(
     command, small_course, tmp_path, write_notebook, browser
 ):
