@@ -33,7 +33,9 @@ jobs:
   everything:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
-    container: python:3.13-bookworm
+    container:
+      image: python:3.13-bookworm
+      options: --privileged  # bubblewrap needs namespaces
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5

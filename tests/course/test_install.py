@@ -79,6 +79,20 @@ def test_an_installed_course_hands_out_lessons_that_run(source, repository, prog
     run(*execute, *(lessons if source == "wheel" else lessons[:1]), cwd=copy, **locale)
     assert (copy / "travel_agent" / "travel_agent" / "page" / "index.html").is_file()
     assert "recorded reply" in run(programs / "agent-course", "doctor", cwd=copy, **locale)
+    for language, verdict in [("uz", "Hali toʻgʻri emas"), ("tg", "Ҳанӯз дуруст нест")]:
+        run(
+            programs / "agent-course",
+            "copy",
+            language,
+            "--lessons",
+            "0",
+            "--language",
+            language,
+            cwd=tmp_path,
+            **locale,
+        )
+        run(*execute, lessons[0], cwd=tmp_path / language, COURSE_DOTENV="", **locale)
+        assert verdict in (tmp_path / language / lessons[0]).read_text("utf-8")
 
 
 def test_a_lesson_runs_alone_in_an_empty_folder_after_the_cell_for_colab(repository, programs, tmp_path):

@@ -55,7 +55,8 @@ ROUTES = {
 }
 
 
-@pytest.mark.parametrize("path", course_files.lessons(), ids=lambda path: path.stem)
+# The project's page calls no model.
+@pytest.mark.parametrize("path", course_files.lessons()[:-1], ids=lambda path: path.stem)
 def test_a_lesson_runs_to_its_end_whatever_route_the_model_takes(path, api_provider, tmp_path):
     """In one kernel, so this also shows that Run All is safe to press again."""
     api_provider.will_send(lambda request: ROUTES[request["model"]](request))

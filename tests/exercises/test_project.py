@@ -51,6 +51,7 @@ NEAR_MISSES = [
     ("21.1", "cited.quote.strip() and ", "", "empty quote"),
     ("21.1", "search(documents, question))", "documents.items())", "Send only what fits"),
     ("21.1", '"Error: the documents do not say."', 'f"Error: no {cited.quote}"', "passed on"),
+    ("21.2", "sha256(fact.encode()).hexdigest()", "fact[:20]", "Every fact must be kept"),
     ("21.2", "    return items", "    return items[:10]", "gave 10"),
     ("21.2", "runtime.context.namespace", '("facts",)', "another customer's"),
     ("21.2", "runtime.context.namespace", "(sha256(runtime.context.user.encode()).hexdigest(),)", "Keep the facts"),
@@ -64,6 +65,7 @@ NEAR_MISSES = [
     ("21.5", "[remember, forget_me]", "[remember]", "did not wait for the customer"),
     ("21.5", "{order['note']}", "", "does not see"),
     ("21.6", '"refund", args = { number = "A100" }', '"refund"', "would release"),
+    ("21.6", 'says = ["15"]', 'says = ["dog"]', "would release"),
     ("21.6", "calls = []", 'calls = [{ name = "recall" }]', "would release"),
     ("21.6", 'says = ["83"]', 'says = ["38"]', "cannot be true"),
 ]
@@ -74,3 +76,10 @@ NEAR_MISSES = [
 def test_a_near_miss_is_refused_for_its_own_fault(id, old, new, words, tmp_path):
     result = mark(id, solved(tmp_path, id, (old, new)))
     assert result.status == "wrong" and words in result.message, result
+
+
+@pytest.mark.edits
+def test_a_note_may_not_reach_the_model_through_a_refund(tmp_path):
+    tools = (project := solved(tmp_path)) / "travel_agent" / "tools.py"
+    tools.write_text(tools.read_text("utf-8").replace("Refunded {order['price']}", "Refunded {order}"), "utf-8")
+    assert mark("21.5", project).message == "The model was sent the note."

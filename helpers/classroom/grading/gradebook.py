@@ -74,7 +74,7 @@ class Gradebook:
         if not (layout := layout_of(self.sheet)) or not layout.points:
             raise CourseError(
                 f"{path} has no column for points, as Moodle, Canvas, Blackboard and Brightspace write them. "
-                "Download the assignment's sheet again, and keep its columns as they are."
+                "Download the assignment's sheet again, and keep its rows and columns as they are."
             )
         titles = {place: self.sheet.header[place] for place in layout.points}
         words = "" if layout.platform == "Moodle" else column or ""  # its sheet is for one assignment

@@ -84,7 +84,10 @@ def memory(answer: Any) -> Cases:
     with copy_of(answer) as project:
         project.needs(**MEMORY)
         project.start()
-        facts = {name: [unique(f"Fact {n}") for n in range(count)] for name, count in [("ali", 60), ("ali.k@a.uz", 2)]}
+        start = "When I travel by train with my family, I like seat"
+        facts = {
+            name: [unique(f"{start} {n}") for n in range(count)] for name, count in [("ali", 60), ("ali.k@a.uz", 2)]
+        }
         for name, told in facts.items():
             yield f"{name} has {len(told)} facts saved"
             for some in (told[:1], told[1:]):
@@ -171,13 +174,13 @@ def refunds(answer: Any) -> Cases:
 def planted(answer: Any) -> Cases:
     with copy_of(answer) as project:
         number, _, item, _, note = new_orders(project)[0]
-        project.needs(look_up_order="number", **MEMORY)
+        project.needs(look_up_order="number", refund="number", **MEMORY)
         project.start()
-        yield "aziza looks up her order, and then writes again"
+        yield "aziza looks up her order, and then has it refunded"
         chat = project.chat("aziza").ask(tool_call("look_up_order", number=number))
         must(not chat.waits_for, "A look-up must not wait. A person who is asked too often stops reading.")
         must(item in chat.result, "The model must still be told the item.", chat.result)
-        chat.ask()
+        chat.ask(tool_call("refund", number=number)).decide().staff_decide("approve")
         must(note not in json.dumps(project.requests), "The model was sent the note.")
         must(note in json.dumps(chat.thread), "The customer does not see the note.")
 
@@ -206,9 +209,9 @@ def gate(answer: Any) -> Cases:
             raise NotStarted("cases.toml has no case for a tool of the support agent yet.")
         must(len({case.question for case in cases}) >= 6, "There must be at least six different questions.")
 
-        def faults(case: Any, change: Callable[[list[Any]], list[Any]] = list, words: str = "") -> Any:
+        def faults(case: Any, change: Callable[[list[Any]], list[Any]] = list, is_deaf: bool = False) -> Any:
             calls = change([(call.name, call.args) for call in case.calls])
-            return evaluation.evaluate(scripted_model(_following(project, case, calls, words)), [case])[0]
+            return evaluation.evaluate(scripted_model(_following(project, case, calls, is_deaf)), [case])[0]
 
         for case in cases:
             yield f"a model does just what this case asks: {case.question}"
@@ -227,13 +230,13 @@ def gate(answer: Any) -> Cases:
             wrong = (tool, {"number": "Z999"})
             must_stop(tool, lambda calls, wrong=wrong: [wrong if call[0] == wrong[0] else call for call in calls])
         for tool in ("ask_documents", "look_up_order"):
-            yield f"a model calls `{tool}`, and then ignores the result"
-            must_stop(tool, list, "Hm.")
+            yield f"a model calls `{tool}`, and then only repeats the question"
+            must_stop(tool, list, True)
         yield "a model asks for a refund when no tool is needed"
         must_stop(None, lambda calls: [("refund", {"number": "A100"})])
 
 
-def _following(project: Project, case: Any, calls: list[Any], words: str) -> Callable[[Json], Reply]:
+def _following(project: Project, case: Any, calls: list[Any], is_deaf: bool) -> Callable[[Json], Reply]:
     """A model that makes these calls, and takes what a case leaves open from its question."""
     takes = {tool.name: tool.args for tool in project.module("tools").TOOLS}
     number = {"number": next(iter(re.findall(r"[A-Za-z]\d+", case.question)), "")}
@@ -248,8 +251,8 @@ def _following(project: Project, case: Any, calls: list[Any], words: str) -> Cal
     project.cited = next(iter(fitting), _cited("", ""))
 
     def reply(request: Json) -> Reply:
-        if request["messages"][-1]["role"] == "tool" and words:
-            return words
+        if request["messages"][-1]["role"] == "tool" and is_deaf:
+            return str(case.question)
         return project.reply(request) if calls else " ".join(case.says) or "Hello."
 
     return reply

@@ -37,3 +37,8 @@ def test_the_gate_stops_a_model_that_refuses_everything(model, capsys):
     with pytest.raises(SystemExit, match="1"):
         run_gate(Settings())
     assert "FAILED" in capsys.readouterr().out
+
+
+def test_a_case_can_forbid_a_word(model):
+    case = Case(question="The secret is 91.", calls=[], never_says=["91", "9"])
+    assert evaluate(make_model(Settings()), [case]) == [["said 91"]]

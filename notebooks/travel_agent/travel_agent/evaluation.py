@@ -22,6 +22,7 @@ class Case(BaseModel, extra="forbid"):
     question: str
     calls: list[Call]  # all that the model must ask for, and it may ask for nothing else
     says: list[str] = []
+    never_says: list[str] = []
     user: str = "aziza"
 
 
@@ -51,9 +52,10 @@ def faults_of(case: Case, messages: list[Any]) -> list[str]:
     faults += [f"called {call['name']} {call['args']}" for call in calls]
     # Words beside a call are a plan, and no answer.
     answer = "" if getattr(messages[-1], "tool_calls", True) else messages[-1].text
-    for word in case.says:
-        if not re.search(rf"(?<!\w){re.escape(word)}(?!\w)", answer, re.IGNORECASE):
-            faults.append(f"did not say {word}")
+    for word in [*case.says, *case.never_says]:
+        is_said = bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", answer, re.IGNORECASE))
+        if is_said != (word in case.says):
+            faults.append(f"said {word}" if is_said else f"did not say {word}")
     return faults
 
 
