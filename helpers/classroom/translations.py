@@ -95,7 +95,7 @@ def update(language: str) -> None:
     path, template, content = catalogue.FOLDER / f"{language}.po", Catalog(), io.BytesIO()
     for text, place in english_texts().items():
         template.add(text, locations=[(place, 1)])
-    about = {"project": "From LLM to Agent", "version": "", "header_comment": "", "fuzzy": False}
+    about = {"project": "From LLM to Agent", "version": "1", "header_comment": "", "fuzzy": False}
     entries = catalogue.read_catalogue(path) if path.exists() else Catalog(language, **about)  # type: ignore[arg-type]
     entries.update(template, update_creation_date=False)
     for entry in entries:
