@@ -2,9 +2,12 @@
 
 import io
 import json
+from functools import partial
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from helpers import files
+from helpers.classroom.handouts.links import with_links_changed
 from helpers.editions import catalogue
 from helpers.editions.catalogue import ENGLISH, N_, translate_markdown
 from helpers.editions.markdown import changes, paragraphs_of
@@ -31,12 +34,26 @@ def in_language(notebook: Path, language: str) -> bytes:
         if cell["cell_type"] == "markdown":
             if cell is book["cells"][0] and notebook.name == LESSONS[0].file:
                 source = source.replace("\n\n", f"\n\n{NOTICE}\n\n", 1)
-            cell["source"] = translate_markdown(source, language).splitlines(keepends=True)
+            text = with_links_changed(translate_markdown(source, language), partial(_to_heading_in, language))
+            cell["source"] = text.splitlines(keepends=True)
         elif source.startswith("helpers.quiz("):
             quiz = Quiz(questions_of(notebook.name[:2]), language)
             for output in cell["outputs"]:
                 output["data"] = {"text/html": quiz.html, "text/plain": quiz.text}
     return f"{json.dumps(book, indent=1, ensure_ascii=False)}\n".encode()
+
+
+def _to_heading_in(language: str, address: str) -> str:
+    """Jupyter makes a heading's anchor from its words, so a link to a translated heading must change too."""
+    page, _, anchor = address.partition("#")
+    for english in catalogue.entries(language) if anchor and "://" not in page else ():
+        if english.startswith("#") and _anchor_of(english) == unquote(anchor):
+            return f"{page}#{quote(_anchor_of(translate(english, language)))}"
+    return address
+
+
+def _anchor_of(heading: str) -> str:
+    return heading.lstrip("# ").replace("`", "").replace(" ", "-")
 
 
 def start_page(language: str) -> str:

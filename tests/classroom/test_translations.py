@@ -6,6 +6,7 @@ import shutil
 
 import nbformat
 import pytest
+from nbformat.v4 import new_markdown_cell
 
 import helpers
 from helpers import CourseError, files
@@ -62,9 +63,11 @@ def test_the_page_on_getting_started_is_current(language):
     assert (files.ROOT / f"docs/start.{language}.md").read_text("utf-8") == translations.start_page(language)
 
 
-def test_a_link_to_a_heading_would_need_its_english_anchor():
-    """A translated heading has another anchor. Until editions keep the old one, notebooks link to whole pages."""
-    assert [text for text in translations.english_texts() if re.search(r"\]\((?!https?:)[^)]*#", text)] == []
+def test_a_link_follows_its_heading_into_an_edition(tmp_path, write_notebook):
+    text = "## Other languages\n\n[Up](a.ipynb#Other-languages) [Away](https://example.org#Other-languages)"
+    book = json.loads(translations.in_language(write_notebook(tmp_path / "a.ipynb", new_markdown_cell(text)), "uz"))
+    expected = "## Boshqa tillar\n\n[Up](a.ipynb#Boshqa-tillar) [Away](https://example.org#Other-languages)"
+    assert "".join(book["cells"][0]["source"]) == expected
 
 
 @pytest.fixture(scope="module", params=catalogue.languages()[1:])
@@ -108,8 +111,8 @@ def test_marking_tells_the_learners_words_from_the_editions(edition, tmp_path):
         notebook = nbformat.read(folder / "exercises" / f"{name}.ipynb", as_version=4)
         assert read_work(folder / "exercises" / f"{name}.ipynb").prose_answer(id) == ""
         place = next(at for at, cell in enumerate(notebook.cells) if cell.source.startswith(f"## {id}"))
-        notebook.cells.insert(place + 1, nbformat.v4.new_markdown_cell("Ҷавоби ман."))
-        notebook.cells.append(nbformat.v4.new_markdown_cell("A note after the quiz."))
+        notebook.cells.insert(place + 1, new_markdown_cell("Ҷавоби ман."))
+        notebook.cells.append(new_markdown_cell("A note after the quiz."))
         nbformat.write(notebook, tmp_path / "mine.ipynb")
         assert read_work(tmp_path / "mine.ipynb").prose_answer(id) == "Ҷавоби ман."
 
@@ -129,7 +132,7 @@ def test_a_folder_remembers_its_language_and_a_change_of_it_leaves_edits_alone(c
 
 def test_a_packed_course_hands_out_its_language(command, small_course, tmp_path, monkeypatch, write_notebook):
     monkeypatch.setattr(packing, "_add_wheels", lambda *arguments: None)
-    write_notebook(small_course / "01_call.ipynb", nbformat.v4.new_markdown_cell("## Other languages"))
+    write_notebook(small_course / "01_call.ipynb", new_markdown_cell("## Other languages"))
     command("pack", tmp_path / "stick", "--system", "linux", "--python", "3.12", "--language", "uz")
     monkeypatch.setattr(files, "ROOT", tmp_path / "stick")
     command("copy", tmp_path / "mine")

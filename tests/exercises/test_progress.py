@@ -12,6 +12,8 @@ from tests.mutation.answers import CHECKED, answer_from, solution_code
 
 FIRST = CHECKED[0]
 
+MILESTONES = 6
+
 
 def solve(id=FIRST):
     return helpers.check(id, answer_from(id, solution_code(id)))
@@ -24,10 +26,10 @@ def saved(folder):
 def test_only_a_correct_answer_is_saved(learner_folder):
     assert helpers.check(FIRST, ...).status == "not_attempted"
     assert helpers.check(FIRST, lambda *_: 0).status == "wrong"
-    assert f"solved 0 of {len(CHECKED)}" in helpers.progress().text
+    assert f"solved 0 of {len(CHECKED) + MILESTONES}" in helpers.progress().text
     solve()
     assert saved(learner_folder) == {"format": 1, "solved": [FIRST]}
-    assert f"solved 1 of {len(CHECKED)}" in helpers.progress().text
+    assert f"solved 1 of {len(CHECKED) + MILESTONES}" in helpers.progress().text
 
 
 @pytest.mark.parametrize(("written", "id"), [("1.3", "01.3"), (1.3, "01.3"), (11.2, "11.2"), (" 11.2", "11.2")])
