@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from helpers import files
 from helpers.classroom.handouts.links import with_links_changed
 from helpers.editions import catalogue
-from helpers.editions.catalogue import ENGLISH, N_, translate_markdown
+from helpers.editions.catalogue import ENGLISH, N_, translate, translate_markdown
 from helpers.editions.markdown import changes, paragraphs_of
 from helpers.errors import CourseError
 from helpers.lessons import LESSONS

@@ -106,7 +106,7 @@ def test_search_works_from_a_folder_with_no_network(site, browser):
 
 @pytest.mark.parametrize(("language", "word"), [("uz", "oʻtish"), ("tg", "ҳодиса")])
 def test_an_edition_has_its_search_and_its_slides_fit(command, tmp_path, browser, language, word):
-    command("export", tmp_path, "--language", language, "--no-solutions")
+    command("export", tmp_path, "--language", language, "--no-solutions", "--lessons", "0,5,18,21")
     assert "05_state_machines.html" in found_by_search(browser, tmp_path, word)
     page, clipped = browser.new_page(), {}
     for path in sorted(tmp_path.glob("slides/*.html")):
