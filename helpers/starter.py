@@ -26,8 +26,10 @@ def starter_project() -> Path:
 
 def use_starter(folder: Path | None = None) -> None:
     """Make `import travel_agent` read this project's files afresh. The default is `starter_project()`."""
+    if not ((folder := folder or starter_project()) / PACKAGE / "evaluation.py").is_file():
+        raise CourseError(f"{folder} is not today's starter. Rename that folder, and run `python start.py` again.")
     forget_starter()
-    sys.path.insert(0, str(folder or starter_project()))
+    sys.path.insert(0, str(folder))
 
 
 def forget_starter() -> None:

@@ -140,8 +140,8 @@ def copy_of(answer: object) -> Iterator[Project]:
         closing.callback(forget_starter)
         project = Project(folder, closing)
         closing.enter_context(patch.multiple(logging.getLogger(PACKAGE), handlers=[project.errors], propagate=False))
-        use_starter(folder)
         try:
+            use_starter(folder)
             yield project
         except Exception as error:
             raise Wrong(_explained(error, project.package)) from None
