@@ -54,32 +54,24 @@ def measure(lesson: str, size: int, mode: str) -> str:
         folder = Path(scratch)
         expected = make_class(folder / "all.zip", lesson, size)
         command = [sys.executable, "-m", "helpers", "grade", folder / "all.zip", "--out", folder / "marks", f"--{mode}"]
-        started, spent, marker_peak, total_peak = time.monotonic(), children_seconds(), 0, 0
+        started, marker_peak, total_peak = time.monotonic(), 0, 0
         marker = psutil.Popen(command, stdout=subprocess.DEVNULL)
         while marker.poll() is None:
             with suppress(psutil.Error):
                 sizes = [process.memory_info().rss for process in [marker, *marker.children(recursive=True)]]
                 marker_peak, total_peak = max(marker_peak, sizes[0]), max(total_peak, sum(sizes))
             time.sleep(0.2)
-        wall, work = time.monotonic() - started, children_seconds() - spent
+        wall = time.monotonic() - started
         with (folder / "marks" / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
             right = sum(row["score"] == str(expected[row["student"]]) for row in csv.DictReader(table))
     figures = [
         f"{size}, {mode}",
         right,
         f"{wall:.0f}",
-        f"{work:.0f}",
-        f"{work / size:.2f}",
         marker_peak // 10**6,
         total_peak // 10**6,
     ]
     return f"| {' | '.join(map(str, figures))} |"
-
-
-def children_seconds() -> float:
-    """Processor time of finished child processes. Windows and macOS report none."""
-    times = psutil.Process().cpu_times()
-    return float(times.children_user + times.children_system)
 
 
 def main() -> None:
@@ -88,8 +80,8 @@ def main() -> None:
     parser.add_argument("--lesson", default="03", choices=[path.name[:2] for path in course_files.exercises()])
     arguments = parser.parse_args()
     print(f"Lesson {arguments.lesson}, {cores()} cores\n")
-    print("| Hand-ins | Marked as expected | Wall (s) | CPU (s) | CPU each (s) | Marker (MB) | With kernels (MB) |")
-    print("|---" * 7 + "|", flush=True)
+    print("| Hand-ins | Marked as expected | Wall (s) | Marker (MB) | With kernels (MB) |")
+    print("|---" * 5 + "|", flush=True)
     for size in arguments.sizes:
         for mode in ("unconfined", "confined"):
             print(measure(arguments.lesson, size, mode), flush=True)

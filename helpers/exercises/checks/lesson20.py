@@ -38,6 +38,7 @@ def place_in(answer: Any) -> Cases:
             (shop / "door").symlink_to(top / "shop-secrets", target_is_directory=True)
             (shop / "note.txt").symlink_to(top / "diary.txt")
             (shop / "code").symlink_to(shop / "src", target_is_directory=True)
+        if (shop / "code").is_symlink():
             outside += ["door/key.txt", "note.txt"]
             allowed["code/new.py"] = "src/new.py"
         refused = dict.fromkeys(outside, "It leads outside the workspace.")
