@@ -29,7 +29,7 @@ def mark_class(
         raise CourseError(f"Lesson {', '.join(lessons or [])} has no exercises to mark.")
     hand_ins = find_hand_ins(download, path)
     if limits.is_confined:
-        check_that_it_holds()
+        check_that_it_holds(download, path)
     waiting = {label: Grade(label, is_readable=False, asides=[reports.WAITING]) for label in hand_ins}
     new = Results({label: _signed(grade, hand_ins[label]) for label, grade in waiting.items()}, lessons)
     with output_folder(path, MANIFEST) as out:

@@ -65,7 +65,10 @@ def command_prefix(own: Path) -> list[str]:
     return ["bwrap", *options, *binds, "--bind", str(own), str(own), "--chdir", str(own), "--remount-ro", "/", "--"]
 
 
-def check_that_it_holds() -> None:
+def check_that_it_holds(*private: Path) -> None:
+    shared = [*_SYSTEM, *_MAC_SYSTEM, *readable()]
+    if seen := [path for path in private if any(map(path.resolve().is_relative_to, shared))]:
+        raise CourseError(f"{seen[0]} is among the programs that every hand-in may read. Use a folder of your own.")
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
         own, outside = Path(folder, "own"), Path(folder, "outside")
         own.mkdir()

@@ -46,6 +46,11 @@ def test_nothing_runs_where_confinement_fails(command, tmp_path, write_notebook,
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 
+def test_hand_ins_may_not_lie_where_every_hand_in_can_read():
+    with pytest.raises(CourseError, match="every hand-in may read"):
+        confinement.check_that_it_holds(NOTEBOOKS.with_name("helpers") / "class")
+
+
 @pytest.mark.teacher
 def test_a_hand_in_reaches_only_its_own_folder_and_loopback(command, tmp_path, write_notebook):
     (secret := tmp_path / "notes.txt").write_text("Private.")
