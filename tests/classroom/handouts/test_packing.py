@@ -1,5 +1,6 @@
 """`pack`, with pip's work left out. test_install.py does that work for real."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -60,8 +61,8 @@ def test_a_pack_that_cannot_work_writes_nothing(downloads, tmp_path, folder, sys
 
 
 def test_a_pack_holds_every_file_of_the_course_that_git_has():
-    if not (files.ROOT / ".git").exists():
-        pytest.skip("This is a download with no history.")
+    if not ((files.ROOT / ".git").exists() and shutil.which("git")):
+        pytest.skip("This needs git, and the history.")
     tracked = subprocess.check_output(["git", "ls-files", "-z", "helpers", "notebooks", "docs"], cwd=files.ROOT)
     assert {files.ROOT / name for name in tracked.decode().split("\0") if name} - set(packing.packed_files()) == set()
 
