@@ -22,7 +22,7 @@ EXTRAS_NEEDED = {"test": "test", "serve": "local", "record": "local"}
 EXTRAS_OF_MARKERS = {
     "live": ["local"],
     "postgres": ["postgres"],
-    "browser": ["browser"],
+    "browser": ["browser", "site"],
     "oracles": ["oracles"],
     "teacher": ["browser", "site"],
 }
