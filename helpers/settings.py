@@ -15,6 +15,7 @@ import charset_normalizer
 from dotenv.parser import Binding, parse_stream
 
 from helpers.errors import CourseError
+from helpers.files import MANIFEST
 
 LOCAL_MODEL = "Granite-3.3-2B-Instruct"  # `serve` runs it, and the lessons are recorded on it
 EMBEDDING_MODEL = "all-MiniLM-L6-v2"
@@ -64,6 +65,12 @@ def folders_to_search() -> list[Path]:
 def find_upwards(name: str) -> Path | None:
     """The nearest file with this name, in the working folder or above it."""
     return next((folder / name for folder in folders_to_search() if (folder / name).is_file()), None)
+
+
+def top_of_copy() -> Path:
+    """The top folder of the learner's copy of the course. Outside a copy, the working folder."""
+    manifest = find_upwards(MANIFEST)
+    return manifest.parent if manifest else Path.cwd()
 
 
 def load_settings(changes: Mapping[str, str] = {}) -> Settings:

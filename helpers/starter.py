@@ -11,7 +11,7 @@ from typing import Any
 
 from helpers import files
 from helpers.errors import CourseError
-from helpers.settings import find_upwards
+from helpers.settings import top_of_copy
 from helpers.tools.samples import sample_data
 
 PACKAGE = "travel_agent"
@@ -41,8 +41,7 @@ def forget_starter() -> None:
 
 def start_project(name: str) -> Path:
     """A copy of the starter with the sample data of lesson 21, at the top of your course. One that exists is kept."""
-    top = find_upwards(files.MANIFEST)
-    folder = ((top.parent if top else Path()) / name).resolve()
+    folder = (top_of_copy() / name).resolve()
     if not folder.exists():
         draft = folder.with_name(f".{folder.name}-{os.getpid()}")  # so that an interruption leaves no half of a project
         for path in files.shipped_project_files():

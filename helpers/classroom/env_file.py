@@ -5,16 +5,16 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from helpers.files import MANIFEST, write_whole
-from helpers.settings import find_upwards, lines_of
+from helpers.files import write_whole
+from helpers.settings import find_upwards, lines_of, top_of_copy
 
 
 def file_to_write() -> Path:
     """The one in use. If there is none that we may change, a new one that serves the whole copy of the course."""
-    found, manifest = find_upwards(".env"), find_upwards(MANIFEST)
+    found = find_upwards(".env")
     if found and os.access(found, os.W_OK) and os.access(found.resolve().parent, os.W_OK):
         return found.resolve()
-    return (manifest.parent if manifest else Path.cwd()) / ".env"
+    return top_of_copy() / ".env"
 
 
 def save_settings(path: Path, changes: Mapping[str, str]) -> None:

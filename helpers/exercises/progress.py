@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from helpers.editions.catalogue import _
 from helpers.exercises.registry import LESSONS, exercises_of
-from helpers.files import MANIFEST, write_whole
-from helpers.settings import find_upwards
+from helpers.files import write_whole
+from helpers.settings import top_of_copy
 from helpers.views.tables import show_table
 from helpers.views.view import BLUE, GREEN, GREY, View
 
@@ -69,8 +69,7 @@ def record_solved(id: str) -> str:
 def _path() -> Path | None:
     if os.environ.get("COURSE_DOTENV") == "off":  # tests, builds and marking
         return None
-    mark = find_upwards(MANIFEST)
-    return (mark.parent if mark else Path.cwd()) / FILE_NAME
+    return top_of_copy() / FILE_NAME
 
 
 def _read(path: Path) -> set[str]:

@@ -39,11 +39,11 @@ def mark_class(
 
         def save_so_far() -> None:
             """Even a killed run leaves its marks."""
-            if not new.is_another_assignment_than(earlier):
-                new.after(earlier).write(path)
+            is_another, results = new.is_another_assignment_than(earlier), new.after(earlier)
+            if not is_another:
+                results.write(path)
             with suppress(PermissionError, CourseError):  # it is open in Excel, or too few lessons count as yet
-                is_ours = not new.is_another_assignment_than(earlier)
-                reports.write_spreadsheet(Totals(new.after(earlier), own if is_ours else own_marks.OwnMarks()), out)
+                reports.write_spreadsheet(Totals(results, own_marks.OwnMarks() if is_another else own), out)
             out.save()
 
         save_so_far()

@@ -46,12 +46,12 @@ def read(out: Path, labels: list[str]) -> OwnMarks:
             raise CourseError(f"{path} needs a column called {LEARNER!r}.")
         for row in sheet.rows[1:]:
             label = row[header.index(LEARNER)]
+            own = marks.rows.setdefault(_key(label), {})
             typed = [(name, cell.strip()) for name, cell in zip(header, row, strict=False) if name != LEARNER]
             for name, cell in (pair for pair in typed if pair[1]):
                 if _key(label) not in known:
                     raise CourseError(f"{path} has a mark for {label!r}, who is not in grades.csv. Fix that name.")
-                _add(marks, marks.rows.setdefault(_key(label), {}), name, cell, f"In {path}, {name!r} of {label}")
-            marks.rows.setdefault(_key(label), {})
+                _add(marks, own, name, cell, f"In {path}, {name!r} of {label}")
     return marks
 
 
@@ -81,7 +81,4 @@ def offer_rows(out: OutputFolder, labels: list[str], exercises: list[Exercise]) 
     most = {each.id: CAPSTONE_POINTS.get(each.id, POINTS) for each in exercises if each.is_written}
     header = [LEARNER, SCORE, *(f"ex {id} (of {marks.most.get(id, most[id]):g})" for id in most), COMMENT, ID]
     rows = [[as_text(label), *[""] * (len(header) - 1)] for label in new]
-    kept = list(out.kept)
-    name = out.write_beside(NAME, Sheet([header, *rows], ",").as_text().encode("utf-8-sig", "replace"))
-    out.kept = kept
-    return name
+    return out.write_beside(NAME, Sheet([header, *rows], ",").as_text().encode("utf-8-sig", "replace"))

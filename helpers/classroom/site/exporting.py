@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from helpers import files
 from helpers.classroom import course_files
 from helpers.classroom.handouts.copying import name_of, refuse_unfit
 from helpers.classroom.handouts.links import destination, with_links_changed, without_dead_links
-from helpers.classroom.handouts.manifest import Selection
+from helpers.classroom.handouts.manifest import Manifest, Selection
 from helpers.classroom.kernels import METADATA
 from helpers.classroom.output_folder import OutputFolder, output_folder
 from helpers.classroom.pages import is_signed, render
@@ -36,9 +37,11 @@ def export_course(target: Path, selection: Selection) -> int:
         index = target / "index.html"
         if index.exists() and "index.html" not in out.manifest.written and not is_signed(index):
             raise CourseError(f"{index} is not from an earlier export, and would be lost. Choose another folder.")
-        notebooks = _notebooks_for(out, selection)
-        site = _Site(notebooks, list(projects), out.manifest.language or ENGLISH)
+        manifest = replace(out.manifest)  # the site remembers a request only once it is built
+        notebooks = _notebooks_for(target, manifest, selection)
+        site = _Site(notebooks, list(projects), manifest.language or ENGLISH)
         contents = site.build() | projects
+        out.manifest = manifest
         _clear_the_way(out, contents, selection.solutions is False)
         for name, content in contents.items():
             out.write(name, content)
@@ -47,14 +50,14 @@ def export_course(target: Path, selection: Selection) -> int:
     return len(site.pages) + 1
 
 
-def _notebooks_for(out: OutputFolder, selection: Selection) -> dict[str, Path]:
+def _notebooks_for(site: Path, manifest: Manifest, selection: Selection) -> dict[str, Path]:
     """What is asked for, and what the site had already. That goes by number, since a lesson may be renamed."""
-    pages = [(form, path) for form in FORMS for path in (out.path / form).glob("[0-9][0-9]_*.html")]
-    ours = out.manifest.written
+    pages = [(form, path) for form in FORMS for path in (site / form).glob("[0-9][0-9]_*.html")]
+    ours = manifest.written
     had = {(form, path.name[:2]) for form, path in pages if posixpath.join(form, path.name) in ours or is_signed(path)}
-    if out.manifest.is_new and any(form == "exercises" for form, _ in had):
-        out.manifest.solutions = any(form == "solutions" for form, _ in had)
-    chosen, lessons_had, notebooks = out.manifest.add(selection).notebooks(), {number for _, number in had}, {}
+    if manifest.is_new and any(form == "exercises" for form, _ in had):
+        manifest.solutions = any(form == "solutions" for form, _ in had)
+    chosen, lessons_had, notebooks = manifest.add(selection).notebooks(), {number for _, number in had}, {}
     # Solutions from an earlier export must not go out with one that leaves them out.
     for path in Selection(None, selection.solutions is not False).notebooks():
         form, number = posixpath.dirname(name_of(path)), path.name[:2]

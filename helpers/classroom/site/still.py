@@ -3,37 +3,24 @@
 import re
 from collections.abc import Callable
 from html import escape
-from itertools import zip_longest
 from typing import Any
 
 from bs4 import BeautifulSoup
 
 _PHONE_COLUMNS = 38  # characters in a line of a table
 _WIDGET = re.compile(r"\b(trace_slider|machine_widget|approval_buttons)\(")
-_HANDLING = re.compile(r"\b((click|drag|press|button|slider)(s|es|g?ing)?\b|run the cell|kernel >)", re.IGNORECASE)
+INTERACTIVE = "interactive"  # the tag of a text cell that says how to work a widget
 
 
 def make_still(notebook: Any, _: Callable[[str], str]) -> None:
-    for cell, following in zip_longest(notebook.cells, notebook.cells[1:]):
-        if cell.cell_type == "markdown" and _is_widget(following):
-            cell.source = _without_handling(cell.source)
+    notebook.cells = [cell for cell in notebook.cells if INTERACTIVE not in cell.metadata.get("tags", [])]
+    for cell in notebook.cells:
         shown = [output.data for output in cell.get("outputs", []) if "text/html" in output.get("data", {})]
         for data in shown:
             data["text/html"] = _fitted(data["text/html"], _("Enlarge"))
-        if shown and _is_widget(cell):
+        if shown and _WIDGET.search(cell.source):
             caption = _("A still view. In the notebook, it is interactive.")
             shown[-1]["text/html"] += f'<div class="caption">{escape(caption)}</div>'
-
-
-def _is_widget(cell: Any) -> bool:
-    return bool(cell and cell.cell_type == "code" and cell.outputs and _WIDGET.search(cell.source))
-
-
-def _without_handling(markdown: str) -> str:
-    """The paragraph before a widget says how to work it. Only English sentences are recognised."""
-    before, gap, last = markdown.rstrip().rpartition("\n\n")
-    sentences = re.split(r"(?<=[.!?])(?=\s)", last)
-    return before + gap + "".join(sentence for sentence in sentences if not _HANDLING.search(sentence)).lstrip()
 
 
 def _fitted(html: str, enlarge: str) -> str:

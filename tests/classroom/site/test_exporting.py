@@ -10,6 +10,8 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from helpers import files
 from helpers.classroom import course_files
+from helpers.classroom.site import generator
+from helpers.editions import catalogue
 from helpers.errors import CourseError
 from helpers.exercises.registry import questions_of
 from helpers.views.drawing.diagram import Box, draw
@@ -128,16 +130,29 @@ def test_no_page_asks_its_reader_to_work_a_still_view(site):
     assert notes and [each.text for each in beside if each and re.search(r"(?i)\b(click|drag)\b", each.text)] == []
 
 
-def test_only_the_sentences_on_working_a_widget_are_left_out(command, small_course, tmp_path, write_notebook):
-    prose = new_markdown_cell("People click twice.\n\nIt stopped. Drag the slider to see why. Note the last row.")
-    still = new_code_cell("helpers.trace_slider(run)", outputs=[new_output("display_data", {"text/html": "rows"})])
-    write_notebook(small_course / "00_start.ipynb", prose, still)
-    command("export", tmp_path / "site")
-    page = read(tmp_path / "site" / "00_start.html")
-    assert [each.text for each in page.select("article p:not(.forms)")] == [
-        "People click twice.",
-        "It stopped. Note the last row.",
-    ]
+@pytest.mark.parametrize("language", catalogue.languages())
+def test_the_words_on_working_a_widget_are_left_out_in_every_language(command, tmp_path, language):
+    command("export", tmp_path, "--lessons", "4", "--language", language)
+    kept, left_out = (
+        catalogue.translate(text, language)
+        for text in ("The last row of the run tells the user which limit was hit.", "Drag the slider to go through it.")
+    )
+    for folder in (tmp_path, tmp_path / "slides"):
+        text = read(folder / "04_workflow_or_agent.html").text
+        assert kept in text and left_out not in text
+    assert left_out in (tmp_path / "04_workflow_or_agent.ipynb").read_text("utf-8")
+
+
+def test_an_export_that_fails_changes_nothing(command, small_course, tmp_path, monkeypatch):
+    def contents():
+        return {path: path.read_bytes() for path in (tmp_path / "site").rglob("*") if path.is_file()}
+
+    command("export", tmp_path / "site", "--lessons", "1")
+    before = contents()
+    monkeypatch.setitem(generator._SETTINGS, "html_theme", "not installed")
+    with pytest.raises(CourseError, match="nothing was written"):
+        command("export", tmp_path / "site", "--lessons", "2", "--no-solutions", "--language", "uz")
+    assert contents() == before
 
 
 def test_code_and_output_stay_text(command, small_course, tmp_path, write_notebook):
