@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
@@ -16,6 +17,22 @@ def restarter(answer: Any) -> Callable[[], None]:
             step()
 
     return restart
+
+
+@contextmanager
+def other_hashes(answer: Any) -> Iterator[None]:
+    """Python's `hash` of a text changes at each start. In this block, it does so for the answer's notebook."""
+
+    def salted(value: object) -> int:
+        return hash((value, "another start"))
+
+    names = getattr(answer, "__globals__", {})
+    names.setdefault("hash", salted)
+    try:
+        yield
+    finally:
+        if names["hash"] is salted:
+            del names["hash"]
 
 
 def _undo_steps(value: Any, notebook: str, seen: dict[int, Any]) -> Iterator[Callable[[], object]]:

@@ -64,6 +64,7 @@ NEAR_MISSES = [
     ("21.5", "return facts, ", "return facts + order['note'], ", "was sent the note"),
     ("21.5", "[remember, forget_me]", "[remember]", "did not wait for the customer"),
     ("21.5", "{order['note']}", "", "does not see"),
+    ("21.5", "{facts}\\nA note", "A note", "not the item"),
     ("21.6", '"refund", args = { number = "A100" }', '"refund"', "would release"),
     ("21.6", 'says = ["15"]', 'says = ["dog"]', "would release"),
     ("21.6", "calls = []", 'calls = [{ name = "recall" }]', "would release"),

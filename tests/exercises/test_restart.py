@@ -1,6 +1,6 @@
 import pytest
 
-from helpers.exercises.restart import restarter
+from helpers.exercises.restart import other_hashes, restarter
 
 COUNTERS = {
     "a list": "seen = []\ndef count(): seen.append(1); return len(seen)",
@@ -24,3 +24,13 @@ def test_a_restart_loses_what_an_answer_has_kept(where):
     for _ in range(2):
         assert [count(), count()] == [1, 2]
         restart()
+
+
+@pytest.mark.parametrize("own", [{}, {"hash": len}])
+def test_hashes_change_only_in_the_block_and_a_learners_own_name_stays(own):
+    names = dict(own)
+    key = eval("lambda: hash('call')", names)
+    before, known = key(), dict(names)
+    with other_hashes(key):
+        assert (key() == before) == bool(own)
+    assert names == known

@@ -180,9 +180,11 @@ def planted(answer: Any) -> Cases:
         chat = project.chat("aziza").ask(tool_call("look_up_order", number=number))
         must(not chat.waits_for, "A look-up must not wait. A person who is asked too often stops reading.")
         must(item in chat.result, "The model must still be told the item.", chat.result)
+        shown = chat.thread["messages"][1]["text"]
+        must(note in shown, "The customer does not see the note.", shown)
+        must(item in shown, "The customer sees the note, but not the item.", shown)
         chat.ask(tool_call("refund", number=number)).decide().staff_decide("approve")
         must(note not in json.dumps(project.requests), "The model was sent the note.")
-        must(note in json.dumps(chat.thread), "The customer does not see the note.")
 
         def recalled() -> str:
             asked = project.chat("aziza").ask(tool_call("recall"))
