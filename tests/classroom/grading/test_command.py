@@ -49,9 +49,9 @@ def hand_in(folder, write):
     cells = [{"cell_type": "code", "source": cell.replace("\n", "\r\n")} for cell in muddle]
     (folder / "Азиза Қ..ipynb.txt").write_text(json.dumps({"cells": cells}), "utf-8-sig")
 
-    crash, hang = "\nimport os\nos._exit(1)", "import time\nwhile True:\n    print('x' * 999)\n    time.sleep(0.01)"
+    crash = "\nimport os\nos._exit(1)"
     private = {"name": "my-own-env", "display_name": "Mine"}
-    write(folder / "Crash.ipynb", SETUP, RIGHT[0] + crash, RIGHT[1], hang, *RIGHT[2:], kernelspec=private)
+    write(folder / "Crash.ipynb", SETUP, RIGHT[0] + crash, *RIGHT[1:], kernelspec=private)
 
     praise = nbformat.v4.new_output("stream", text="01.1 Correct.")
     forged = [nbformat.v4.new_code_cell(cell, outputs=[praise]) for cell in code_of("exercises")]
@@ -97,10 +97,14 @@ def marked(tmp_path_factory, command, write_notebook):
             ("X", "teachers-secret"),
         ]:
             teacher.setenv(name, value)
-        said = command("grade", "class", "--out", "class/marks", "--timeout", "5")
+        said = command("grade", "class", "--out", "class/marks")
     out = home / "class" / "marks"
+    return SimpleNamespace(rows=rows_in(out), out=out, said=said)
+
+
+def rows_in(out):
     with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as table:
-        return SimpleNamespace(rows={row["student"]: row for row in csv.DictReader(table)}, out=out, said=said)
+        return {row["student"]: row for row in csv.DictReader(table)}
 
 
 def page(path):
@@ -120,11 +124,20 @@ def test_a_muddled_notebook_gets_what_its_answers_earn(marked):
     assert "crashed" not in marked.rows["Азиза Қ."]["note"]
 
 
-def test_answers_on_both_sides_of_a_crash_and_a_hang_keep_their_marks(marked):
+def test_answers_on_both_sides_of_a_crash_keep_their_marks(marked):
     row = marked.rows["Crash"]
     assert row["score"] == str(len(IDS))
     assert "Code cell 2 crashed Python at `os._exit(1)`" in row["note"]
-    assert "Code cell 4 ran out of time" in row["note"]
+
+
+def test_answers_on_both_sides_of_a_hang_keep_their_marks(command, write_notebook, tmp_path):
+    """These cells import no library, since that alone can outlast a short limit on a slow computer."""
+    hang = "import time\nwhile True:\n    print('x' * 999)\n    time.sleep(0.01)"
+    write_notebook(tmp_path / "class" / "Hang.ipynb", RIGHT[0], hang, *RIGHT[2:])
+    command("grade", tmp_path / "class", "--out", tmp_path / "marks", "--timeout", "3")
+    row = rows_in(tmp_path / "marks")["Hang"]
+    assert [row[f"ex {id}"] for id in IDS] == ["correct", "not attempted", "correct", "correct"]
+    assert row["note"].startswith("Code cell 2 ran out of time at `while True")
 
 
 def test_stored_outputs_and_the_learners_own_check_count_for_nothing(marked):
