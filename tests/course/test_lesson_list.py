@@ -40,3 +40,9 @@ def test_a_lesson_has_its_title_and_checks_and_links_to_its_neighbours(place):
     links = [other.file for other in LESSONS[max(0, place - 1) : place + 2] if other != lesson]
     links += [f"exercises/{lesson.file}"] if lesson.stage else []
     assert [link for link in links if f"]({link})" not in text] == []
+
+
+@pytest.mark.parametrize("place", range(1, len(LESSONS) - 1))
+def test_exercises_lead_on_to_the_next_lesson(place):
+    last = nbformat.read(files.NOTEBOOKS / "exercises" / LESSONS[place].file, as_version=4).cells[-1].source
+    assert f"](../{LESSONS[place + 1].file})" in last
