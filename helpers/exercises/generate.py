@@ -34,7 +34,7 @@ def write_exercises(solutions: Path = SOLUTIONS) -> list[Path]:
 def without_solutions(path: Path) -> str:
     notebook = nbformat.read(path, as_version=4)
     title, *rest = notebook.cells
-    heading = cell_text(title).replace(": solutions", ": exercises", 1)
+    heading = cell_text(title).replace("solutions", "exercises", 1)
     heading = heading.replace("[Exercises](../exercises/", "[Solutions](../solutions/")
     steps = IN_CELLS if any(has_tag(cell, "starter") for cell in rest) else IN_FILES
     notebook.cells = [
