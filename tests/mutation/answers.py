@@ -20,8 +20,8 @@ def solution_code(id: str) -> str:
 
 def answer_from(id: str, code: str) -> Any:
     """Run only the set-up cell and this exercise, so that no exercise depends on another."""
-    names: dict[str, Any] = {"__name__": "__main__"}
-    for cell in [*_cells_before(id), code]:
+    names: dict[str, Any] = {"__name__": "__main__", "_ih": [*_cells_before(id), code]}  # IPython's history
+    for cell in names["_ih"]:
         file = f"<cell {next(_cell_numbers)}>"
         linecache.cache[file] = (len(cell), None, cell.splitlines(keepends=True), file)  # so that `inspect` finds it
         exec(compile(cell, file, "exec"), names)

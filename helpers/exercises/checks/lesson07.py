@@ -12,7 +12,7 @@ from helpers.agents.fork import thread
 from helpers.exercises.assertions import Key, expect, expect_entries, expect_result, when
 from helpers.exercises.exercise import Cases, Wrong, chance, exercise
 from helpers.exercises.fakes import cities, compiled, says, unique
-from helpers.exercises.restart import other_hashes, restarter
+from helpers.exercises.restart import another_start, restarter
 from helpers.exercises.scenarios import Scenario, rounds_of
 from helpers.exercises.transcripts import expect_messages
 from helpers.views.messages import as_message
@@ -120,6 +120,7 @@ def book_safely(answer: Any) -> Cases:
         yield f"the program restarts, and loses its variables. Then the call {call['id']!r} runs again"
         restart()
         expect(answer(deepcopy(call), railway), ticket, "After the restart, the call did not get its own ticket again.")
-        with other_hashes(answer):
+        with another_start(answer):
             got = answer(deepcopy(call), railway)
-        expect(got, ticket, "`hash` gives another number after each restart, so the call bought a second ticket.")
+        why = "A random value, the time and `hash` of a text are all different after a restart."
+        expect(got, ticket, f"The key changed, so the call bought a second ticket. {why}")
