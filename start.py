@@ -1,7 +1,7 @@
 """Install the course into .venv if needed, then run it.
 
 python start.py          open the lessons in JupyterLab; add --port 8901, or --language uz or tg
-python start.py test     run all tests; any further arguments go to pytest
+python start.py test     run the tests; any further arguments go to pytest
 python start.py --help   list the other commands
 """
 

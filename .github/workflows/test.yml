@@ -27,6 +27,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python start.py test
+      - run: python start.py test -m marking
       - run: python start.py test -m install
 
   # PostgreSQL, a browser and the local model.

@@ -42,6 +42,7 @@ def test_each_try_this_is_an_edit_in_the_list(lesson):
     assert all(edit.shows for edit in invited)
 
 
+@pytest.mark.edits
 @each_lesson
 def test_an_edited_cell_is_recognised(lesson):
     cells = code_of(lesson)
@@ -51,6 +52,7 @@ def test_an_edited_cell_is_recognised(lesson):
     assert edits_of_cell('model.invoke("A question of my own")') == []
 
 
+@pytest.mark.edits
 def test_a_missing_reply_names_the_edits_that_are_recorded_for_its_cell():
     lesson, edit = "01_stateless_call", EDITS["01_stateless_call"][0]
     cell = code_of(lesson)[edit.place_in(code_of(lesson))]
@@ -85,6 +87,7 @@ def test_each_cell_shows_the_same_when_run_twice_and_in_reverse(lesson):
             assert text == first[place], cells[place]
 
 
+@pytest.mark.edits
 def test_a_typo_in_lesson_15s_server_is_named(tmp_path):
     cells = code_of("15_mcp")
     by_hand = cells[: 1 + next(place for place, cell in enumerate(cells) if "with LOG.open" in cell)]
@@ -95,6 +98,7 @@ def test_a_typo_in_lesson_15s_server_is_named(tmp_path):
         )
 
 
+@pytest.mark.edits
 def test_lesson_14_keeps_a_question_that_is_longer_than_the_room():
     code = 'long = HumanMessage("word " * 2000)\nprint(trimmed([*chat, long]) == cleared([*chat, long]) == [long])'
     assert outputs_of("14_memory", [code])[1] == ["True\n"]

@@ -55,6 +55,7 @@ def test_two_wrong_answers_are_listed_with_different_feedback(id):
     assert len({case["says"] for case in ANSWERS[id]["wrong"]}) >= 2
 
 
+@pytest.mark.marking
 @pytest.mark.parametrize(("id", "case"), cases("wrong"))
 def test_a_wrong_answer_gets_its_own_message(id, case):
     assert case["old"] in solution_code(id)
@@ -64,12 +65,14 @@ def test_a_wrong_answer_gets_its_own_message(id, case):
     assert result.message in feedback(id, result).text
 
 
+@pytest.mark.marking
 @pytest.mark.parametrize(("id", "code"), cases("right"))
 def test_another_right_answer_passes(id, code):
     result = mark(id, answer_from(id, code))
     assert result.status == "correct", feedback(id, result)
 
 
+@pytest.mark.marking
 @pytest.mark.parametrize("id", FUNCTIONS)
 def test_no_constant_or_idle_function_passes(id):
     solved = answer_from(id, solution_code(id))
@@ -136,6 +139,7 @@ def test_an_answer_always_gets_the_same_case_and_the_learners_random_numbers_are
     assert random.getstate() == before
 
 
+@pytest.mark.marking
 @pytest.mark.parametrize("id", CHECKED)
 def test_a_sample_of_mutants_is_refused_and_no_reason_for_a_survivor_is_stale(id):
     mutants = mutants_of(solution_code(id))

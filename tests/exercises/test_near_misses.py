@@ -14,6 +14,8 @@ from helpers.exercises.feedback import feedback
 from helpers.exercises.marking import mark
 from tests.mutation.answers import CHECKED, answer_from
 
+pytestmark = pytest.mark.marking
+
 ANSWERS = {
     id: answers
     for path in sorted(Path(__file__).with_name("near_misses").glob("*.toml"))

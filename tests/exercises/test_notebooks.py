@@ -44,6 +44,7 @@ def test_the_exercises_are_generated_from_the_solutions(path):
     assert generated.read_text("utf-8") == without_solutions(path), "Run `agent-course build`."
 
 
+@pytest.mark.marking
 def test_the_untouched_notebooks_run_and_nothing_in_them_is_attempted(tmp_path):
     """One kernel serves them all, to import once. Each one's solutions run in a kernel of their own."""
     notebook = nbformat.v4.new_notebook()

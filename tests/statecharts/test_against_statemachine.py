@@ -11,6 +11,8 @@ from helpers import Rehearsal, parallel, state, superstate
 from helpers.statecharts.chart import DONE, END
 from helpers.statecharts.validation import can_finish
 
+pytestmark = pytest.mark.oracles
+
 EVENTS = ["a", "b", "c", "d", "e"]
 SEEDS = range(16)
 

@@ -17,6 +17,8 @@ from helpers.classroom.grading import notebook_run
 from helpers.classroom.grading.kernel import KernelLimits
 from helpers.exercises.registry import all_exercises
 
+pytestmark = pytest.mark.marking
+
 NAME = "01_stateless_call.ipynb"
 EXERCISES = all_exercises()
 IDS = [id for id, exercise in EXERCISES.items() if exercise.lesson == "01" and not exercise.is_written]

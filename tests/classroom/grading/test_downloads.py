@@ -19,6 +19,8 @@ from helpers.classroom.grading.results import lessons_set
 from helpers.errors import CourseError
 from helpers.files import NOTEBOOKS
 
+pytestmark = pytest.mark.marking
+
 NAME = "03_tool_loop.ipynb"
 BLANK = (NOTEBOOKS / "exercises" / NAME).read_bytes()
 

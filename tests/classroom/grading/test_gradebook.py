@@ -23,6 +23,8 @@ from tests.classroom.grading.test_downloads import (  # noqa: F401
     zipped,
 )
 
+pytestmark = pytest.mark.marking
+
 WRITTEN = notebook(detective="unmarked:My story.", three_cities="correct")
 WHEN = "attempt_2026-09-14-10-00-00"
 # Two namesakes, a learner whose file is broken, and one who is late.

@@ -11,6 +11,8 @@ from helpers.classroom.grading.kernel import KernelLimits
 from helpers.classroom.grading.work import read_work
 from helpers.exercises.registry import all_exercises
 
+pytestmark = pytest.mark.marking
+
 NAME = "03_tool_loop.ipynb"
 SOLVED = {cell.id: cell.source for cell in nbformat.read(files.NOTEBOOKS / "solutions" / NAME, as_version=4).cells}
 SCRATCH = "def ask(question):\n    return question"
