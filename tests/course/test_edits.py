@@ -66,25 +66,19 @@ def test_a_missing_reply_names_the_edits_that_are_recorded_for_its_cell():
 
 @pytest.mark.edits
 @each_lesson
-def test_each_edit_plays_back_and_shows_what_the_lesson_says(lesson):
-    runs = edited_runs(lesson)
-    unedited, rest = outputs_of(lesson, [cell for _, _, cells in runs for cell in cells])
-    rest = iter(rest)
-    for edit, value, cells in runs:
-        before, after = "\n".join(unedited[-len(cells) :]), "\n".join(islice(rest, len(cells)))
-        if edit and value == edit.invited:
-            assert [text for text in edit.shows if after.count(text) <= before.count(text)] == [], edit
-
-
-@pytest.mark.edits
-@each_lesson
-def test_each_cell_shows_the_same_when_run_twice_and_in_reverse(lesson):
-    cells = code_of(lesson)
+def test_cells_show_the_same_in_any_order_and_then_each_edit_shows_what_the_lesson_says(lesson):
+    """In one kernel, to save a Run All."""
+    cells, runs = code_of(lesson), edited_runs(lesson)
     order = [*sorted([*range(len(cells))] * 2), *reversed(range(len(cells))), *range(1, len(cells))]
-    first, again = outputs_of(lesson, [cells[place] for place in order])
-    for place, text in zip(order, again, strict=True):
+    first, rest = outputs_of(lesson, [*(cells[place] for place in order), *(cell for *_, run in runs for cell in run)])
+    rest = iter(rest)
+    for place, text in zip(order, islice(rest, len(order)), strict=True):
         if not any(part in cells[place] for part in DIFFERS_WHEN_RUN_AGAIN):
             assert text == first[place], cells[place]
+    for edit, value, run in runs:
+        before, after = "\n".join(first[-len(run) :]), "\n".join(islice(rest, len(run)))
+        if edit and value == edit.invited:
+            assert [text for text in edit.shows if after.count(text) <= before.count(text)] == [], edit
 
 
 @pytest.mark.edits

@@ -19,6 +19,7 @@ from tests.stand_in import says
 pytestmark = pytest.mark.released
 
 RELEASE = "829ebd8"  # the one place that names it
+ON_LOCAL = ("00", "03", "06", "13", "17")
 # Runs before the first cell. Every client reports through this one name.
 LISTEN = """
 import json as _json, helpers.models.transport as _transport
@@ -82,11 +83,11 @@ def test_a_folder_that_the_release_made_is_brought_up_to_date_with_its_edits_kep
     assert [name for name in names if (mine / name).read_bytes() != (newer / name).read_bytes()] == []
 
 
-# The solutions call no model, so one backend is enough for them.
+# Both backends look up a recording in the same way, so `local` takes one lesson for each kind of client.
 @pytest.mark.parametrize(
     ("name", "backend"),
     [(name, "recorded") for name in released_notebooks()]
-    + [(name, "local") for name in released_notebooks() if "/solutions/" not in name],
+    + [(name, "local") for name in released_notebooks() if name.removeprefix("notebooks/")[:2] in ON_LOCAL],
 )
 def test_a_released_notebook_gets_its_own_replies(name, backend, tmp_path, stand_in):
     notebook, log = nbformat.reads(git("show", f"{RELEASE}:{name}"), as_version=4), tmp_path / "replies.jsonl"
