@@ -5,7 +5,6 @@ import random
 from dataclasses import replace
 
 import pytest
-from statemachine.io import create_machine_class_from_definition
 
 from helpers import Rehearsal, parallel, state, superstate
 from helpers.statecharts.chart import DONE, END
@@ -73,6 +72,8 @@ def oracle(root, log):
 
     checks = ["validate_disconnected_states", "validate_trap_states", "validate_final_reachability"]
     options = dict.fromkeys([*checks, "catch_errors_as_events"], False)
+    from statemachine.io import create_machine_class_from_definition  # only `-m oracles` installs it
+
     return create_machine_class_from_definition("Oracle", states={"root": define(root, None)}, **options)()
 
 
