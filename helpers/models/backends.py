@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 
+from helpers.editions.catalogue import _
 from helpers.errors import CourseError
 from helpers.model_server import background
 from helpers.models.calls import ModelCall
-from helpers.models.missing import HOW_TO_GO_LIVE
 from helpers.models.providers.listing import list_models
 from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.recordings import SHIPPED, Recording, Recordings, own_folder, save, shipped_folder
@@ -96,7 +96,9 @@ def live_backend(settings: Settings) -> Backend:
         with suppress(Unreachable):
             return server(request)
         if not background.can_start(settings.base_url):
-            raise Unreachable(f"The local model is not running at {settings.base_url}.\nTo start it, {HOW_TO_GO_LIVE}")
+            stopped = _("The local model is not running at {address}.").format(address=settings.base_url)
+            way_on = _("To start it, run helpers.go_live() in a new cell, and then run this cell again.")
+            raise Unreachable(f"{stopped}\n{way_on}")
         background.start(settings.base_url)
         return server(request)
 

@@ -9,10 +9,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from helpers.editions.catalogue import _
 from helpers.files import write_whole
 from helpers.model_server import weights
 from helpers.models.backends import RECORD_INTO
-from helpers.models.missing import HOW_TO_GO_LIVE, NoRecording
+from helpers.models.missing import NoRecording
 from helpers.models.providers.live import LiveBackend, Unreachable
 from helpers.models.providers.redact import quote
 from helpers.models.providers.vectors import embed_on_provider
@@ -66,10 +67,12 @@ def _asked(text: str, ask: Callable[[Json], Json] | None) -> Json:
     except Unreachable:
         reply = None
     if reply is None:
-        raise NoRecording(
-            f"No embedding is recorded for this text: {quote(text, limit=60)}\n"
-            f"Your own texts need a download of 90 MB. To get it, {HOW_TO_GO_LIVE}"
+        missing = _("No embedding is recorded for this text: {text}").format(text=quote(text, limit=60))
+        way_on = _(
+            "Your own texts need a download of 90 MB. "
+            "To get it, run helpers.go_live() in a new cell, and then run this cell again."
         )
+        raise NoRecording(f"{missing}\n{way_on}")
     if reply.get("model") != EMBEDDING_MODEL:
         raise ModelError(f"The server at COURSE_LOCAL_URL embeds with {reply.get('model')}, and not {EMBEDDING_MODEL}.")
     if os.environ.get(RECORD_INTO):

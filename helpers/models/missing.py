@@ -10,7 +10,6 @@ from helpers.models.matching import normalise
 from helpers.protocol.errors import ModelError
 from helpers.protocol.messages import Json, text_of
 
-HOW_TO_GO_LIVE = "run helpers.go_live() in a new cell, and then run this cell again."
 _NEAR = 0.75  # the share of its words that a question keeps after a small edit
 
 

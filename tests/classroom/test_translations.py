@@ -104,6 +104,15 @@ def test_checks_hints_quizzes_and_messages_follow_the_folder(edition, monkeypatc
         helpers.chat_model().invoke("Nobody has asked this.")
 
 
+def test_a_text_with_no_recorded_vector_is_explained_in_the_edition(edition, monkeypatch):
+    folder, _ = edition
+    monkeypatch.chdir(folder)
+    monkeypatch.delenv("COURSE_DOTENV")
+    with pytest.raises(CourseError, match=r"\{mine\}(.|\n)*go_live") as error:
+        helpers.embedding_model().embed_query("{mine}")
+    assert "recorded" not in str(error.value) and "download" not in str(error.value)
+
+
 def test_marking_tells_the_learners_words_from_the_editions(edition, tmp_path):
     folder, _ = edition
     assert read_work(folder / "03_tool_loop.ipynb").code == []
